@@ -11,9 +11,9 @@ from typing import Any, cast
 import numba
 import numpy as np
 
-from jobs.bits import ONE, ZERO, popcount
-from jobs.tiling.board_tally import board_tally
-from jobs.tiling.low_cells import BLOCK_BITS
+from dominosweep.jobs.common.kernels.bits import ONE, ZERO, popcount
+from dominosweep.jobs.tiling.kernels.board_tally import board_tally
+from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS
 
 SIDE = 6
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from benchmarks.baseline import nanoseconds_per_board
 from benchmarks.measure import CORES, Measured, measure, median_of, print_row
-from jobs.tiling.boards import BOARDS
-from jobs.tiling.spaces import Boards
-from pipeline.columns import to_arrow
-from pipeline.compute import Computation
-from pipeline.parquet import parquet_writer
+from dominosweep.jobs.tiling.sweeps.boards import BOARDS
+from dominosweep.jobs.tiling.sweeps.spaces import Boards
+from dominosweep.pipeline.data.columns import to_arrow
+from dominosweep.pipeline.runs.parquet import parquet_writer
+from dominosweep.pipeline.sweeps.compute import Computation
 
 PUBLISHED_6X6 = {"total_tilings": "2989126727", "connected": "1732082741"}
 UNIQUE = "connected and tilings = 1"

@@ -9,12 +9,13 @@ from typing import Any
 
 from benchmarks.measure import measure, print_row
 from benchmarks.tiling import timed
-from jobs.chains import known, terms
-from jobs.chains.counting import count_layouts
-from jobs.chains.prefix_kernel import canonical_walks, packed_walks
-from jobs.chains.search import Search, full_set, layouts_from_circuits
-from jobs.chains.terms_plain import plain_term
-from jobs.hands import Tile, format_hand
+from dominosweep.jobs.chains.kernels import terms
+from dominosweep.jobs.chains.kernels.prefix_kernel import canonical_walks, packed_walks
+from dominosweep.jobs.chains.lines.counting import count_layouts
+from dominosweep.jobs.chains.lines.search import Search, full_set, layouts_from_circuits
+from dominosweep.jobs.chains.reference.terms_plain import plain_term
+from dominosweep.jobs.chains.sweeps import known
+from dominosweep.jobs.common.tiles.hands import Tile, format_hand
 
 
 def command(*words: object) -> tuple[Any, float]:

@@ -9,9 +9,9 @@ import dominoes
 
 from benchmarks.measure import measure, print_row
 from dominosweep import solve_game
-from jobs.games import plain
-from jobs.games.classes import tiles_of
-from jobs.games.solve import Solution
+from dominosweep.jobs.games.play.classes import tiles_of
+from dominosweep.jobs.games.play.solve import Solution
+from dominosweep.jobs.games.reference import plain
 
 Deal = list[list[tuple[int, int]]]
 

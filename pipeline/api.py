@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from pipeline.bundle import refuse_while_importing
-from pipeline.contract import Figure, Job
-from pipeline.errors import BadInput, Unfinished
-from pipeline.figures import figures_of, job_of
-from pipeline.locations import Location
-from pipeline.placement import Placement, Shard
-from pipeline.runner import Runner
-from pipeline.stored import StoredRun, open_named
-from pipeline.sweep import prepare
-from pipeline.tables import Table
+from dominosweep.pipeline.contract import Figure, Job
+from dominosweep.pipeline.errors import BadInput, Unfinished
+from dominosweep.pipeline.execution.placement import Placement, Shard
+from dominosweep.pipeline.execution.runner import Runner
+from dominosweep.pipeline.jobcode.bundle import refuse_while_importing
+from dominosweep.pipeline.runs.locations import Location
+from dominosweep.pipeline.runs.stored import StoredRun, open_named
+from dominosweep.pipeline.runs.tables import Table
+from dominosweep.pipeline.sweeps.figures import figures_of, job_of
+from dominosweep.pipeline.sweeps.sweep import prepare
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.errors import BadInput, suggest
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -163,6 +163,9 @@ class Job(Generic[P]):
     columns: Sequence[Column]
     size: Callable[[P], int]
     compute: Callable[[P, int, int, Collection[str]], Iterable[Batch]]
+
+    version: int | str | None = None
+    """Changes whenever a row does. A job without one is identified by a digest of its code."""
 
     tally: Tally = field(default_factory=Tally)
     figures: Callable[[P, Sequence[Row]], Mapping[str, Figure]] | None = None

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import dominosweep
-from pipeline import registry
-from pipeline.formats import write_csv
-from pipeline.report.charts import Chart, svg
+from dominosweep.pipeline.answers.report.charts import Chart, svg
+from dominosweep.pipeline.files.formats import write_csv
+from dominosweep.pipeline.jobcode import registry
 
 FOLDER = Path(__file__).parent
 NO_SOURCE = "no source known"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests import services
-from tests.harness import Shell, tables
+from tests.harness import ROOT, Shell, tables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,8 +19,8 @@ def _own_environment(tmp_path_factory):
             if name.startswith(("DASK_", "DOMINOSWEEP_", "AWS_", "FSSPEC_", "NUMBA_")):
                 patch.delenv(name)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        if "PYTEST_XDIST_WORKER" in os.environ:  # One session's workers share their kernels.
-            patch.setenv("NUMBA_CACHE_DIR", str(tmp_path_factory.getbasetemp().parent / "kernels"))
+        # Kernels are cached by their sources, so all workers and sessions can share them.
+        patch.setenv("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache"))
         patch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path_factory.mktemp("dask")))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield

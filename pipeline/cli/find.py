@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pipeline.cli import options
-from pipeline.cli.output import print_json, results_only
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_json, results_only
 
 if TYPE_CHECKING:
-    from pipeline.stored import StoredRun
+    from dominosweep.pipeline.runs.stored import StoredRun
 
 _WIDE_TYPES = ("int64", "uint64", "bignum")
 
@@ -26,12 +26,12 @@ def find(
     as_json: options.Json = False,
 ) -> None:
     """Draw the smallest rows that meet a condition."""
-    from pipeline.figures import job_of
-    from pipeline.find import drawing as draw
-    from pipeline.find import find as search
-    from pipeline.formats import json_text, printable
-    from pipeline.stored import open_named
-    from pipeline.wording import digits
+    from dominosweep.pipeline.answers.find import drawing as draw
+    from dominosweep.pipeline.answers.find import find as search
+    from dominosweep.pipeline.files.formats import json_text, printable
+    from dominosweep.pipeline.runs.stored import open_named
+    from dominosweep.pipeline.sweeps.figures import job_of
+    from dominosweep.pipeline.wording import digits
 
     stored = open_named(run, results).require_whole(partial)
     with results_only():
@@ -66,7 +66,7 @@ def find(
 
 def _verdict(run: "StoredRun", matches: int) -> str:
     """The count, and exactly what it was counted among."""
-    from pipeline.wording import counted, grouped
+    from dominosweep.pipeline.wording import counted, grouped
 
     inventory = run.inventory
     skipped = inventory.rows_counted - inventory.rows_stored

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from pipeline.cli import options
-from pipeline.cli.output import print_columns, print_json, results_only
-from pipeline.errors import SweepError, note
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_columns, print_json, results_only
+from dominosweep.pipeline.errors import SweepError, note
 
 if TYPE_CHECKING:
-    from pipeline.contract import Job
+    from dominosweep.pipeline.contract import Job
 
 _LIMITS = {
     "minimum": "at least",
@@ -26,7 +26,7 @@ def jobs(
     as_json: options.Json = False,
 ) -> None:
     """List the jobs, or one job's parameters and columns."""
-    from pipeline import loading, registry
+    from dominosweep.pipeline.jobcode import loading, registry
 
     with results_only():
         found = [] if job is None else [_facts(loading.load(job).job)]
@@ -45,7 +45,7 @@ def jobs(
 
 
 def _facts(job: "Job[Any]") -> dict[str, Any]:
-    from pipeline.tally import tally_columns
+    from dominosweep.pipeline.data.tally import tally_columns
 
     schema = job.params.model_json_schema()
     return {

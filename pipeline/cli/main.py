@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from pipeline.cli import (
+from dominosweep.pipeline.cli import (
     collector,
     find,
     jobs,
@@ -28,7 +28,7 @@ from pipeline.cli import (
     summary,
     verify,
 )
-from pipeline.errors import SweepError, cause, note
+from dominosweep.pipeline.errors import SweepError, cause, note
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 20
@@ -66,7 +66,7 @@ def _top(
     if results is not None:
         os.environ["DOMINOSWEEP_RESULTS"] = results
     if version:
-        from pipeline.registry import release
+        from dominosweep.pipeline.jobcode.registry import release
 
         print(release())
         raise typer.Exit

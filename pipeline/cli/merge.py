@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pipeline.cli import options
-from pipeline.cli.output import print_json, results_only
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_json, results_only
 
 
 def merge(
@@ -16,12 +16,12 @@ def merge(
     as_json: options.Json = False,
 ) -> None:
     """Join copies of one run made on different machines."""
-    from pipeline.cli import state
-    from pipeline.figures import job_of
-    from pipeline.locations import locate
-    from pipeline.merge import merge as join
-    from pipeline.outcome import conclude
-    from pipeline.stored import open_named
+    from dominosweep.pipeline.answers.merge import merge as join
+    from dominosweep.pipeline.cli import state
+    from dominosweep.pipeline.runs.locations import locate
+    from dominosweep.pipeline.runs.stored import open_named
+    from dominosweep.pipeline.sweeps.figures import job_of
+    from dominosweep.pipeline.sweeps.outcome import conclude
 
     sources = [open_named(run, results, checksums=True) for run in runs]
     with results_only():

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from pipeline.errors import BadInput
-from pipeline.text_file import user_path
+from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.files.text_file import user_path
 
 
 def print_json(value: Any) -> None:
@@ -74,7 +74,7 @@ def output_path(output: str, *suffixes: str) -> Path:
 
 def replacing(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
     """A file that is replaced only by a whole one."""
-    from pipeline.storage import DiskStore
+    from dominosweep.pipeline.files.storage import DiskStore
 
     path = path.resolve() if path.is_symlink() else path
     return DiskStore(path.parent).writing(path.name)

@@ -3,13 +3,13 @@
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from pipeline.cli import options
-from pipeline.cli.output import print_columns, print_json, results_only
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_columns, print_json, results_only
 
 if TYPE_CHECKING:
-    from pipeline.placement import Placement, Shard
-    from pipeline.stored import StoredRun
-    from pipeline.sweep import Sweep
+    from dominosweep.pipeline.execution.placement import Placement, Shard
+    from dominosweep.pipeline.runs.stored import StoredRun
+    from dominosweep.pipeline.sweeps.sweep import Sweep
 
 _START_SECONDS = 1.5
 
@@ -31,10 +31,10 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Estimate a sweep's time and disk. Takes what run takes, and writes nothing."""
-    from pipeline.params import parse_assignments
-    from pipeline.placement import Placement, Shard
-    from pipeline.runner import Runner
-    from pipeline.sweep import prepare
+    from dominosweep.pipeline.data.params import parse_assignments
+    from dominosweep.pipeline.execution.placement import Placement, Shard
+    from dominosweep.pipeline.execution.runner import Runner
+    from dominosweep.pipeline.sweeps.sweep import prepare
 
     placement = Placement(workers=workers, scheduler=scheduler, profile=cluster, wait_seconds=wait)
     share = Shard.parse(shard) if shard is not None else Shard()
@@ -53,7 +53,7 @@ def plan(
 def _plan(
     sweep: "Sweep", run: "StoredRun | None", placement: "Placement", shard: "Shard"
 ) -> dict[str, Any]:
-    from pipeline.estimate import estimate
+    from dominosweep.pipeline.sweeps.estimate import estimate
 
     manifest = sweep.manifest
     cores, script = _cores_and_script(sweep, placement)
@@ -84,8 +84,8 @@ def _plan(
 
 
 def _cores_and_script(sweep: "Sweep", placement: "Placement") -> tuple[int | None, str | None]:
-    from pipeline.batch_script import batch_script
-    from pipeline.profile import read_profile
+    from dominosweep.pipeline.execution.batch_script import batch_script
+    from dominosweep.pipeline.execution.profile import read_profile
 
     if placement.is_local:
         return placement.local_workers, None
@@ -97,7 +97,7 @@ def _cores_and_script(sweep: "Sweep", placement: "Placement") -> tuple[int | Non
 
 
 def _describe(plan: dict[str, Any]) -> None:
-    from pipeline.wording import counted, duration, grouped, scaled
+    from dominosweep.pipeline.wording import counted, duration, grouped, scaled
 
     left = f" ({plan['parts_left']:,} to do)" if plan["parts_left"] != plan["parts"] else ""
     hours, disk = plan["core_hours"], scaled(plan["disk_bytes"], "B")

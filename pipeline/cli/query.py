@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from pipeline.cli import options
-from pipeline.cli.output import destination
-from pipeline.errors import BadInput
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import destination
+from dominosweep.pipeline.errors import BadInput
 
 
 def query(
@@ -23,9 +23,9 @@ def query(
     partial: options.Partial = False,
 ) -> None:
     """Ask DuckDB SQL of stored rows and tallies."""
-    from pipeline.formats import WRITERS
-    from pipeline.query import Database
-    from pipeline.text_file import read_text
+    from dominosweep.pipeline.answers.query import Database
+    from dominosweep.pipeline.files.formats import WRITERS
+    from dominosweep.pipeline.files.text_file import read_text
 
     ending = Path(output or "").suffix.lower().lstrip(".")
     if form is None and ending in ("parquet", "xlsx"):

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pipeline.cli import options
-from pipeline.cli.output import destination, output_path, results_only
-from pipeline.errors import note
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import destination, output_path, results_only
+from dominosweep.pipeline.errors import note
 
 
 def report(
@@ -16,8 +16,8 @@ def report(
     partial: options.Partial = False,
 ) -> None:
     """Write one HTML page with figures, plots and examples."""
-    from pipeline.report.page import page
-    from pipeline.stored import open_named
+    from dominosweep.pipeline.answers.report.page import page
+    from dominosweep.pipeline.runs.stored import open_named
 
     if output != "-":
         output_path(output, ".html", ".htm")

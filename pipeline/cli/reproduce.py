@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
-from pipeline.cli import options
-from pipeline.cli.output import print_columns, print_json, results_only
-from pipeline.errors import BadInput
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_columns, print_json, results_only
+from dominosweep.pipeline.errors import BadInput
 
 if TYPE_CHECKING:
-    from pipeline.claims import Checked
+    from dominosweep.pipeline.answers.claims import Checked
 
 
 def reproduce(
@@ -22,10 +22,10 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Recompute the published figures, and compare."""
-    from pipeline import registry
-    from pipeline.claims import check_claims
-    from pipeline.placement import Placement
-    from pipeline.runner import Runner
+    from dominosweep.pipeline.answers.claims import check_claims
+    from dominosweep.pipeline.execution.placement import Placement
+    from dominosweep.pipeline.execution.runner import Runner
+    from dominosweep.pipeline.jobcode import registry
 
     jobs = list(map(registry.installed_job, dict.fromkeys(names or registry.job_names())))
     for job in jobs if names else ():
@@ -57,7 +57,7 @@ def _as_json(checked: "Checked") -> dict[str, Any]:
 
 
 def _print_table(checks: list["Checked"]) -> None:
-    from pipeline.wording import counted
+    from dominosweep.pipeline.wording import counted
 
     lines = [["claim", "published", "ours", "verdict"]]
     for each in checks:

@@ -2,8 +2,8 @@
 
 import sys
 
-from pipeline.cli import collector, options
-from pipeline.cli.output import print_json, results_only
+from dominosweep.pipeline.cli import collector, options
+from dominosweep.pipeline.cli.output import print_json, results_only
 
 
 def run(
@@ -23,11 +23,11 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Run or resume a sweep, and print its summary."""
-    from pipeline.cli import state
-    from pipeline.params import parse_assignments
-    from pipeline.placement import Placement, Shard
-    from pipeline.runner import Runner
-    from pipeline.sweep import prepare
+    from dominosweep.pipeline.cli import state
+    from dominosweep.pipeline.data.params import parse_assignments
+    from dominosweep.pipeline.execution.placement import Placement, Shard
+    from dominosweep.pipeline.execution.runner import Runner
+    from dominosweep.pipeline.sweeps.sweep import prepare
 
     runner = Runner(
         command=["dominosweep", *sys.argv[1:]],

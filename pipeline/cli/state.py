@@ -3,14 +3,14 @@
 import os
 from typing import Any
 
-from pipeline.cli.output import command_line, print_columns
-from pipeline.figures import as_json, figure_text, meanings_of
-from pipeline.formats import printable
-from pipeline.locations import is_name, results_store
-from pipeline.outcome import Outcome
-from pipeline.params import assignments
-from pipeline.stored import StoredRun
-from pipeline.wording import counted, scaled
+from dominosweep.pipeline.cli.output import command_line, print_columns
+from dominosweep.pipeline.data.params import assignments
+from dominosweep.pipeline.files.formats import printable
+from dominosweep.pipeline.runs.locations import is_name, results_store
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.figures import as_json, figure_text, meanings_of
+from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.wording import counted, scaled
 
 
 def state_json(run: StoredRun) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def print_next_step(outcome: Outcome) -> None:
     if not run.inventory.complete:
         print(f"This shard is done. See the whole with: {command_line('status', run.store.shown)}")
         return
-    from pipeline.sql import identifier
+    from dominosweep.pipeline.data.sql import identifier
 
     name, where = run.store.name, []
     if results_store(None).child(name).location != run.store.location:

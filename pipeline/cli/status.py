@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
-from pipeline.cli import options
-from pipeline.cli.output import print_columns, print_json
-from pipeline.errors import SweepError
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_columns, print_json
+from dominosweep.pipeline.errors import SweepError
 
 if TYPE_CHECKING:
-    from pipeline.stored import StoredRun
+    from dominosweep.pipeline.runs.stored import StoredRun
 
 _LISTED = 10
 
@@ -21,7 +21,7 @@ def status(
     as_json: options.Json = False,
 ) -> None:
     """Show how far runs have come, and any failures."""
-    from pipeline.stored import open_named
+    from dominosweep.pipeline.runs.stored import open_named
 
     if run is None:
         _list_all(results, as_json)
@@ -32,16 +32,16 @@ def status(
 
 
 def _state(run: "StoredRun") -> dict[str, Any]:
-    from pipeline.cli.state import state_json
-    from pipeline.history import failures
+    from dominosweep.pipeline.cli.state import state_json
+    from dominosweep.pipeline.runs.history import failures
 
     damaged = [{"part": part, "problem": text} for part, text in run.inventory.damaged.items()]
     return state_json(run) | {"failures": failures(run.store, run.inventory), "damaged": damaged}
 
 
 def _describe(run: "StoredRun") -> None:
-    from pipeline.cli.state import print_state
-    from pipeline.formats import printable
+    from dominosweep.pipeline.cli.state import print_state
+    from dominosweep.pipeline.files.formats import printable
 
     state = _state(run)
     print_state(run)
@@ -58,10 +58,10 @@ def _describe(run: "StoredRun") -> None:
 
 
 def _list_all(results: str | None, as_json: bool) -> None:
-    from pipeline.cli.state import sweep_text
-    from pipeline.formats import printable
-    from pipeline.locations import results_store, run_names
-    from pipeline.stored import open_at
+    from dominosweep.pipeline.cli.state import sweep_text
+    from dominosweep.pipeline.files.formats import printable
+    from dominosweep.pipeline.runs.locations import results_store, run_names
+    from dominosweep.pipeline.runs.stored import open_at
 
     folder = results_store(results)
     states, unreadable, lines = [], [], []

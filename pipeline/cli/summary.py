@@ -1,7 +1,7 @@
 """dominosweep summary"""
 
-from pipeline.cli import options
-from pipeline.cli.output import print_json, results_only
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import print_json, results_only
 
 
 def summary(
@@ -11,10 +11,10 @@ def summary(
     as_json: options.Json = False,
 ) -> None:
     """Print a run's figures."""
-    from pipeline.cli import state
-    from pipeline.figures import figures_of, job_of
-    from pipeline.outcome import Outcome
-    from pipeline.stored import open_named
+    from dominosweep.pipeline.cli import state
+    from dominosweep.pipeline.runs.stored import open_named
+    from dominosweep.pipeline.sweeps.figures import figures_of, job_of
+    from dominosweep.pipeline.sweeps.outcome import Outcome
 
     stored = open_named(run, results).require_whole(partial)
     with results_only():

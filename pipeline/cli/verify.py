@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from pipeline.cli import options
-from pipeline.cli.output import command_line, print_json, results_only
-from pipeline.errors import BadInput, RunFailed, note
+from dominosweep.pipeline.cli import options
+from dominosweep.pipeline.cli.output import command_line, print_json, results_only
+from dominosweep.pipeline.errors import BadInput, RunFailed, note
 
 if TYPE_CHECKING:
-    from pipeline.contract import Job
-    from pipeline.loading import LoadedJob
-    from pipeline.stored import StoredRun
-    from pipeline.verify import Findings
+    from dominosweep.pipeline.answers.verify import Findings
+    from dominosweep.pipeline.contract import Job
+    from dominosweep.pipeline.jobcode.loading import LoadedJob
+    from dominosweep.pipeline.runs.stored import StoredRun
 
 _LISTED = 20
 
@@ -36,13 +36,13 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Check every file of a run, and recompute a sample."""
-    from pipeline.cli.state import state_json
-    from pipeline.figures import figures_of
-    from pipeline.placement import Placement
-    from pipeline.runner import Runner
-    from pipeline.stored import open_named
-    from pipeline.verify import STRAYS, set_strays_aside
-    from pipeline.verify import verify as check
+    from dominosweep.pipeline.answers.verify import STRAYS, set_strays_aside
+    from dominosweep.pipeline.answers.verify import verify as check
+    from dominosweep.pipeline.cli.state import state_json
+    from dominosweep.pipeline.execution.placement import Placement
+    from dominosweep.pipeline.execution.runner import Runner
+    from dominosweep.pipeline.runs.stored import open_named
+    from dominosweep.pipeline.sweeps.figures import figures_of
 
     placement = Placement(workers=workers, scheduler=scheduler, profile=cluster)
     seed = random.randrange(10**6) if seed is None else seed
@@ -84,7 +84,7 @@ def verify(
 
 
 def _job(run: "StoredRun", file: str | None) -> "LoadedJob | None":
-    from pipeline import loading
+    from dominosweep.pipeline.jobcode import loading
 
     found = loading.load(file) if file else loading.recall(run.manifest, run.inventory.code_hashes)
     if found is not None and not run.is_made_by(found.job):
@@ -97,8 +97,8 @@ def _job(run: "StoredRun", file: str | None) -> "LoadedJob | None":
 
 
 def _describe(run: "StoredRun", findings: "Findings", job: "Job[Any] | None", seed: int) -> None:
-    from pipeline.formats import printable
-    from pipeline.wording import counted
+    from dominosweep.pipeline.files.formats import printable
+    from dominosweep.pipeline.wording import counted
 
     problems = [
         f"Part {part} is damaged: {text}." for part, text in sorted(findings.damaged.items())

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline import registry
-from pipeline.columns import to_rows
-from pipeline.compute import Computation
+from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.sweeps.compute import Computation
 
 # A new job must add its own entry.
 SAMPLE = {"rows": 8, "cols": 8, "sample": 12, "seed": 5, "hole_probability": 0.04}

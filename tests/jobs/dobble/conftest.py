@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from jobs.dobble.commands import app
+from dominosweep.jobs.dobble.cli.commands import app
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The mathematics of laying tiles in a line."""

@@ -1,0 +1,85 @@
+"""The odds that a random layout is valid, and how long one must play to see it. All are exact."""
+
+import math
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
+
+from flint import arb, ctx, fmpq
+
+from dominosweep.pipeline.errors import BadInput
+
+GAMES_A_DAY = 720
+DAYS_A_YEAR = Fraction(1461, 4)
+EVEN = Fraction(1, 2)
+
+MEANINGS = {
+    "valid_layouts": "have all touching halves matching",
+    "total_layouts": "orders and turnings of the tiles",
+    "probability": "that a random layout is valid",
+    "one_in": "layouts is valid",
+    "games_for_even_odds": "give at least even odds of a valid one",
+    "years": f"at {GAMES_A_DAY} games a day",
+}
+
+_TEN_DIGITS = Context(prec=10, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+
+def games_needed(probability: Fraction, confidence: Fraction = EVEN) -> int | None:
+    """The fewest games that give at least this chance of a win, or None if no number does.
+
+    >>> games_needed(Fraction(1, 6)), games_needed(Fraction(1, 2), Fraction(7, 8))
+    (4, 3)
+    """
+    for name, value in (("probability", probability), ("confidence", confidence)):
+        if not 0 <= value <= 1:
+            raise BadInput(f"The {name} {value} must be from 0 to 1.")
+    loss, allowed = 1 - Fraction(probability), 1 - Fraction(confidence)
+    if allowed == 1 or loss == 0:
+        return int(allowed < 1)
+    if allowed == 0 or loss == 1:
+        return None
+    bits = 64 + 2 * loss.denominator.bit_length()
+    while True:
+        with ctx.workprec(bits):
+            above, below = (arb(fmpq(x.numerator, x.denominator)).log() for x in (allowed, loss))
+            ratio = above / below
+            if (games := ratio.ceil().unique_fmpz()) is not None:
+                return int(games)
+            near = ratio.unique_fmpz()
+        # No precision settles a ratio that is a whole number, and then its power is small.
+        if near is not None and near <= allowed.denominator.bit_length():
+            return max(int(near) + (loss ** int(near) > allowed), 1)
+        bits *= 2
+
+
+def years_for(games: int, games_a_day: Fraction | int = GAMES_A_DAY) -> Fraction:
+    """How long these games take, in years of 365.25 days."""
+    return games / (games_a_day * DAYS_A_YEAR)
+
+
+def scientific(value: Fraction) -> str:
+    """A number of any size, correctly rounded to ten digits.
+
+    >>> scientific(Fraction(2, 3)), scientific(Fraction(0))
+    ('6.666666667e-1', '0.000000000e+0')
+    """
+    if not value:
+        return "0.000000000e+0"
+    return f"{_TEN_DIGITS.divide(Decimal(value.numerator), Decimal(value.denominator)):.9e}"
+
+
+def odds_figures(valid: int, total: int) -> dict[str, int | str | None]:
+    """The figures that MEANINGS names. Those of a wait that never ends are None."""
+    probability = Fraction(valid, total)
+    games, one_in = games_needed(probability), None
+    if valid:
+        whole, hundredths = divmod(math.floor(100 / probability + EVEN), 100)
+        one_in = f"{Decimal(whole):f}.{hundredths:02}"
+    return {
+        "valid_layouts": valid,
+        "total_layouts": total,
+        "probability": scientific(probability),
+        "one_in": one_in,
+        "games_for_even_odds": games,
+        "years": None if games is None else scientific(years_for(games)),
+    }

@@ -1,0 +1,1 @@
+"""Job definitions, with their claims and plots."""

@@ -1,0 +1,1 @@
+"""Printing a deck on round cards."""

@@ -1,0 +1,1 @@
+"""Commands, readers of users' files, and drawing."""

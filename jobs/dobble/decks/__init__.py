@@ -1,0 +1,1 @@
+"""The mathematics of decks: making, checking and completing them."""

@@ -1,0 +1,1 @@
+"""Code that Numba compiles, and the tables that it reads."""

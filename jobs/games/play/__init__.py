@@ -1,0 +1,1 @@
+"""The mathematics of games: rules, perfect play, and the hardness reductions."""

@@ -1,0 +1,158 @@
+"""dominosweep board: count, moves, tile and play. The mathematics loads only when one runs."""
+
+import random
+import sys
+from collections.abc import Callable
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from dominosweep.pipeline.cli.options import Json
+from dominosweep.pipeline.cli.output import output_path, print_json
+from dominosweep.pipeline.errors import BadInput, note
+from dominosweep.pipeline.files.progress import share_shown
+from dominosweep.pipeline.wording import counted, digits, percent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+app = Typer(help="One board: count its tilings, weigh its moves, tile it, play.")
+
+_BOARD = "A file, - for standard input, RxC, or aztec:N."
+File = Annotated[str, Argument(metavar="BOARD", help=_BOARD)]
+Marks = Annotated[str | None, Option("--cells", metavar="MARKS", help="The marks that are cells.")]
+Output = Annotated[str | None, Option(metavar="FILE", help="Draw a picture, .png or .svg.")]
+Seed = Annotated[int | None, Option(metavar="N", min=0, help="Fixes the draw; else random.")]
+
+
+@app.command()
+def count(file: File, cells: Marks = None, as_json: Json = False) -> None:
+    """Count the tilings exactly. Up to 256x256."""
+    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.single.one_board import count_tilings
+
+    board = read_board(file, cells)
+    with share_shown("Counting") as progress:
+        tilings = digits(count_tilings(board, progress=progress))
+    if as_json:
+        print_json({"tilings": tilings})
+    else:
+        print(tilings)
+
+
+@app.command()
+def moves(file: File, cells: Marks = None, output: Output = None, as_json: Json = False) -> None:
+    """Count the tilings that use each domino. Up to 80x80."""
+    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.single.one_board import domino_moves
+    from dominosweep.pipeline.files.formats import write_table
+
+    save, board = _saver(output), read_board(file, cells)
+    with share_shown("Counting") as progress:
+        found = domino_moves(board, progress=progress)
+    first = min(board.cells, default=None)
+    tilings = sum(move.tilings for move in found if first in move.cells) if board.cells else 1
+    fatal, forced = sum(move.fatal for move in found), sum(move.forced for move in found)
+    total = (
+        counted(tilings, "tiling") if tilings < 10**15 else f"About {Decimal(tilings):.3e} tilings"
+    )
+    headline = f"{total}; {counted(len(found), 'move')}, {fatal:,} fatal, {forced:,} forced"
+    if save:
+        from dominosweep.jobs.tiling.cli.pictures import heat_map
+
+        save(heat_map(board, found, headline))
+    if as_json:
+        entries = [
+            {
+                "cells": move.cells,
+                "tilings": digits(move.tilings),
+                "odds": None if move.odds is None else float(move.odds),
+                "fatal": move.fatal,
+                "forced": move.forced,
+            }
+            for move in found
+        ]
+        print_json({"tilings": digits(tilings), "moves": entries})
+        return
+    if not save:
+        rows = (
+            (
+                " ".join(f"{row},{col}" for row, col in move.cells),
+                move.tilings,
+                ("" if move.odds is None else percent(move.odds)).rjust(6),
+                "fatal" if move.fatal else "forced" if move.forced else "",
+            )
+            for move in found
+        )
+        write_table(["row,col", "tilings", "  odds", "verdict"], rows, sys.stdout)
+    print(headline)
+
+
+@app.command()
+def tile(
+    file: File, cells: Marks = None, seed: Seed = None, output: Output = None, as_json: Json = False
+) -> None:
+    """Draw a uniformly random tiling, or the reason there is none. Up to 128x128."""
+    from dataclasses import asdict
+
+    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.drawing import draw_dominoes, draw_marks
+    from dominosweep.jobs.tiling.single.one_board import random_tiling, tiling_obstruction
+
+    save, board = _saver(output), read_board(file, cells)
+    seed = random.randrange(10**6) if seed is None else seed
+    with share_shown("Drawing") as progress:
+        tiling = random_tiling(board, seed, progress=progress)
+    answer: dict[str, Any]
+    if (reason := None if tiling is not None else tiling_obstruction(board)) is None:
+        headline = f"A uniformly random tiling, from seed {seed}."
+        answer = {"tileable": True, "dominoes": tiling, "seed": seed}
+        drawing = draw_dominoes(board, tiling or [])
+    else:
+        headline = f"No tiling: {reason}."
+        answer = {"tileable": False, "obstruction": asdict(reason) | {"reason": str(reason)}}
+        marks = dict.fromkeys(reason.cells, "X") | dict.fromkeys(reason.neighbours, "o")
+        drawing = f"{draw_marks(board, marks)}\nEach X needs an o of its own; # is a hole."
+    if save:
+        from dominosweep.jobs.tiling.cli.pictures import obstruction_picture, tiling_picture
+
+        if reason is None:
+            save(tiling_picture(board, tiling or [], headline))
+        else:
+            save(obstruction_picture(board, reason, headline))
+    if as_json:
+        print_json(answer)
+    else:
+        print(headline if save else f"{headline}\n{drawing}")
+
+
+@app.command()
+def play(
+    file: Annotated[str | None, Argument(metavar="[BOARD]", help=f"{_BOARD} Else random.")] = None,
+    cells: Marks = None,
+    size: Annotated[str, Option(metavar="RxC", help="The size of a random board.")] = "6x6",
+    seed: Seed = None,
+) -> None:
+    """Tile a board by hand, seeing the ways left to finish. Up to 26x26."""
+    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.play import converse
+    from dominosweep.jobs.tiling.single.game import TilingGame, random_board
+
+    if file == "-":
+        raise BadInput("Moves are read from standard input, so put the board in a file.")
+    seed = random.randrange(10**6) if seed is None else seed
+    game = TilingGame(read_board(file, cells) if file else random_board(size, random.Random(seed)))
+    if not file:
+        note(f"A random board, from seed {seed}.")
+    converse(game)
+
+
+def _saver(output: str | None) -> "Callable[[Figure], None] | None":
+    """Check the picture's name before the work; the file is replaced only by a whole picture."""
+    if output is None:
+        return None
+    path = output_path(output, ".png", ".svg")
+    from dominosweep.jobs.common.cli.picture_file import save_picture
+
+    return lambda figure: save_picture(figure, path)

@@ -1,0 +1,105 @@
+"""Boards as PNG or SVG pictures."""
+
+from collections.abc import Iterable, Sequence
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from dominosweep.jobs.tiling.single.board import Board, Cell, Domino, is_dark
+from dominosweep.jobs.tiling.single.matching import Obstruction
+from dominosweep.jobs.tiling.single.one_board import Move
+
+Outline = list[tuple[float, float]]
+
+_HOLE, _DARK, _LIGHT = "#3b3b3b", "#dedede", "#f7f7f7"
+_FATAL, _FORCED = "#d55e00", "#009e73"
+# By direction, and by the colour of the first cell: frozen regions then show as plain patches.
+_DOMINOES = ("#0072b2", "#56b4e9", "#e69f00", "#f0e442")
+
+
+def _box(first: Cell, last: Cell, margin: float = 0) -> Outline:
+    top, left = first[0] - 0.5 + margin, first[1] - 0.5 + margin
+    bottom, right = last[0] + 0.5 - margin, last[1] + 0.5 - margin
+    return [(left, top), (right, top), (right, bottom), (left, bottom)]
+
+
+def _fill(axes: Axes, outlines: Iterable[Outline], colours: object) -> None:
+    axes.add_collection(PolyCollection(list(outlines), facecolors=colours, linewidths=0))
+
+
+def _canvas(board: Board, title: str) -> tuple[Figure, Axes]:
+    longest = max(board.rows, board.cols)
+    scale = min(max(5, longest / 6), 12) / longest
+    size = (max(board.cols * scale + 2, 6.5), max(board.rows * scale + 1.4, 3))
+    figure = Figure(figsize=size, dpi=130, layout="constrained")
+    axes = figure.add_subplot(facecolor=_HOLE, aspect="equal")
+    axes.set(
+        xlim=(-0.5, board.cols - 0.5), ylim=(board.rows - 0.5, -0.5), xlabel="col", ylabel="row"
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    figure.suptitle(title, wrap=True, fontsize=11)
+    cells = sorted(board.cells)
+    _fill(
+        axes, (_box(cell, cell) for cell in cells), [_DARK if is_dark(c) else _LIGHT for c in cells]
+    )
+    return figure, axes
+
+
+def _legend(figure: Figure, entries: dict[str, str]) -> None:
+    patches = [Patch(color=colour, label=label) for label, colour in entries.items()]
+    figure.legend(handles=patches, loc="outside lower center", ncols=len(patches), frameon=False)
+
+
+def heat_map(board: Board, moves: Sequence[Move], title: str) -> Figure:
+    """Each move as a diamond between its two cells, coloured by its odds."""
+    figure, axes = _canvas(board, title)
+    scale = ScalarMappable(Normalize(0, 1), colormaps["Blues"])
+
+    def diamond(move: Move) -> Outline:
+        y, x = ((a + b) / 2 for a, b in zip(*move.cells, strict=True))
+        return [(x - 0.44, y), (x, y - 0.44), (x + 0.44, y), (x, y + 0.44)]
+
+    colours = [
+        _FATAL if move.fatal else _FORCED if move.forced else scale.cmap(float(move.odds or 0))
+        for move in moves
+    ]
+    shapes = list(map(diamond, moves))
+    axes.add_collection(
+        PolyCollection(shapes, facecolors=colours, edgecolors="#888", linewidths=0.2)
+    )
+    for move in moves if max(board.rows, board.cols) <= 10 else ():
+        y, x = ((a + b) / 2 for a, b in zip(*move.cells, strict=True))
+        odds = float(move.odds or 0)
+        text = f"{odds:.0%}" if move.fatal or move.forced else f"{min(max(odds, 0.01), 0.99):.0%}"
+        ink = "white" if move.fatal or odds > 0.55 else "black"
+        axes.text(x, y, text, ha="center", va="center", fontsize=7, color=ink)
+    label = "tilings that use the domino"
+    figure.colorbar(scale, ax=axes, format=PercentFormatter(1), label=label, shrink=0.8)
+    _legend(figure, {"fatal": _FATAL, "forced": _FORCED, "hole": _HOLE})
+    return figure
+
+
+def tiling_picture(board: Board, dominoes: Sequence[Domino], title: str) -> Figure:
+    """The dominoes, in four colours."""
+    figure, axes = _canvas(board, title)
+    colours = [_DOMINOES[2 * (a[1] == b[1]) + is_dark(a)] for a, b in dominoes]
+    _fill(axes, (_box(*domino, margin=0.07) for domino in dominoes), colours)
+    return figure
+
+
+def obstruction_picture(board: Board, reason: Obstruction, title: str) -> Figure:
+    """The cells that are too many, and the neighbours that are too few."""
+    figure, axes = _canvas(board, title)
+    _fill(axes, (_box(cell, cell, 0.08) for cell in reason.cells), _FATAL)
+    _fill(axes, (_box(cell, cell, 0.08) for cell in reason.neighbours), _DOMINOES[1])
+    many, few = len(reason.cells), len(reason.neighbours)
+    entries = {f"need a partner: {many}": _FATAL, f"can be one: {few}": _DOMINOES[1], "hole": _HOLE}
+    _legend(figure, entries)
+    return figure

@@ -1,0 +1,1 @@
+"""The mathematics of one board of any size."""

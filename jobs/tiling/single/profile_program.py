@@ -1,0 +1,51 @@
+"""The broken-profile dynamic program: exact for a narrow board, and in Float64 for a rectangle."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from dominosweep.jobs.tiling.single.board import Cells, extent, reading_order
+
+
+def count_by_profiles(cells: Cells) -> int:
+    """The number of tilings, in time exponential in the short side.
+
+    Cells are visited in reading order, with a count for each set of later cells that the dominoes
+    so far have covered. Bit k of a profile stands for the cell k places ahead.
+    """
+    if not cells:
+        return 1
+    width, places = min(extent(cells)), list(reading_order(cells).values())
+    present, ways, position = set(places), {0: 1}, places[0][0] * width + places[0][1]
+    for line, place in places:
+        skip, position = line * width + place - position, line * width + place
+        partners = [2] * ((line, place + 1) in present) + [1 << width] * (
+            (line + 1, place) in present
+        )
+        following: defaultdict[int, int] = defaultdict(int)
+        for earlier, count in ways.items():
+            profile = earlier >> skip
+            if profile & 1:
+                following[profile ^ 1] += count
+                continue
+            for partner in partners:
+                if not profile & partner:
+                    following[profile | partner] += count
+        ways = following
+    return ways.get(0, 0)
+
+
+def count_in_float64(rows: int, cols: int) -> float:
+    """The same program on a rectangle, with every count a Float64.
+
+    No count is ever the sum of more than two others, so the order of additions does not matter.
+    """
+    width = min(rows, cols)
+    ways, half = np.zeros(1 << width), 1 << (width - 1)
+    ways[0] = 1
+    for cell in range(rows * cols):
+        following = np.concatenate([ways[1::2], ways[0::2]])  # Already covered; paired downwards.
+        if (cell + 1) % width:
+            following[1:half:2] += ways[0::4]  # Paired rightwards.
+        ways = following
+    return float(ways[0])

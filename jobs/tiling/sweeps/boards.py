@@ -1,0 +1,135 @@
+"""The `boards` job: every subset of a rectangle's cells, and whether dominoes tile it.
+
+The kernels are imported where they are used, so that reading a run does not load Numba.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
+from dominosweep.jobs.tiling.reference import plain
+from dominosweep.jobs.tiling.sweeps import claims, plots
+from dominosweep.jobs.tiling.sweeps.spaces import Boards
+from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+
+MASK = Column("mask", "uint64", "bit row * cols + col is set where the cell is present")
+CELLS = Column("cells", "int32", "how many cells the board has")
+LEAVES = Column("leaves", "int32", "how many cells have exactly one neighbour")
+
+_FLAGS = ("colour_balanced", "components_balanced", "connected", "tileable", "uniquely_tileable")
+_TALLY = Tally(by=("cells", "tilings", *_FLAGS), sums=("tilings",))
+
+
+def _fused_tally(space: Boards, start: int, stop: int) -> Iterator[Batch]:
+    from dominosweep.jobs.tiling.kernels.board_tally import board_tally
+    from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS
+
+    bits = min(BLOCK_BITS, space.rows * space.cols)
+    blocks = range(-(-start >> bits), stop >> bits)
+    loose = [(start, stop)]
+    if blocks and space.sample is None:
+        yield from board_tally(space.rows, space.cols, blocks)
+        loose = [(start, blocks.start << bits), (blocks.stop << bits, stop)]
+    for first, end in loose:
+        for columns in space.columns(first, end) if first < end else ():
+            rows = {name: columns[name](slice(None)) for name in _TALLY.by}  # Groups of one.
+            yield rows | {"count": np.ones_like(rows["cells"]), "sum_tilings": rows["tilings"]}
+
+
+def _warm_up(space: Boards) -> None:
+    list(_fused_tally(space, 0, 1 if space.sample else min(space.size(), 1 << 18)))
+    for column in next(space.columns(0, 1)).values():
+        column(slice(None))
+
+
+def _figures(space: Boards, groups: Sequence[Row]) -> dict[str, Figure]:
+    def count(*flags: str) -> int:
+        return sum(group["count"] for group in groups if all(group[flag] for flag in flags))
+
+    def precision(name: str, test: str) -> dict[str, Figure]:
+        passed = [(count(test, "tileable"), 1, 1), (count(test) - count(test, "tileable"), 0, 1)]
+        return {**ratio(name, passed, sampled=space.sample is not None)}
+
+    return {
+        "boards": count(),
+        "colour_balanced": count("colour_balanced"),
+        "components_balanced": count("components_balanced"),
+        "tileable": count("tileable"),
+        "uniquely_tileable": count("uniquely_tileable"),
+        "connected": count("connected"),
+        "connected_tileable": count("connected", "tileable"),
+        "connected_uniquely_tileable": count("connected", "uniquely_tileable"),
+        "total_tilings": sum(group["sum_tilings"] for group in groups),
+        **precision("colour_test_precision", "colour_balanced"),
+        **precision("component_test_precision", "components_balanced"),
+    }
+
+
+def _on_squares(figure: str, source: str, values: Sequence[int]) -> list[Known]:
+    return [
+        Known({"rows": side, "cols": side}, figure, value, source)
+        for side, value in enumerate(values, 1)
+    ]
+
+
+BOARDS = Job(
+    name="boards",
+    version=1,
+    description="Every subset of a rectangle's cells: its tilings, and two tests for having any.",
+    unit="boards",
+    params=Boards,
+    columns=(
+        MASK,
+        CELLS,
+        Column("imbalance", "int32", "dark cells minus light cells, the first cell being dark"),
+        Column("components", "int32", "how many connected pieces it has"),
+        LEAVES,
+        Column("tilings", "int64", "how many ways dominoes cover it; 1 for the empty board"),
+        Column("colour_balanced", "bool", "the colour test: as many dark cells as light"),
+        Column("components_balanced", "bool", "the component test: every piece is balanced"),
+        Column("connected", "bool", "it is one piece; the empty board is not"),
+        Column("tileable", "bool", "it has a tiling"),
+        Column("uniquely_tileable", "bool", "it has exactly one tiling"),
+    ),
+    size=Boards.size,
+    compute=lambda space, start, stop, names: space.columns(start, stop),
+    tally=_TALLY,
+    figures=_figures,
+    meanings={
+        "boards": "the empty board included",
+        "colour_balanced": "pass the colour test",
+        "components_balanced": "pass the component test",
+        "tileable": "have a tiling",
+        "uniquely_tileable": "have exactly one",
+        "connected": "are one piece",
+        "connected_tileable": "are one piece with a tiling",
+        "connected_uniquely_tileable": "are one piece with exactly one",
+        "total_tilings": "over all boards",
+        "colour_test_precision": "of those it passes are tileable",
+        "component_test_precision": "of those it passes are tileable",
+        **interval_meanings("colour_test_precision", "component_test_precision"),
+    },
+    fused_tally=_fused_tally,
+    part_size=Boards.part_size,
+    threads=True,
+    warm_up=_warm_up,
+    reference=lambda space, item: [plain.describe(space.mask_of(item), space.rows, space.cols)],
+    known=(
+        *_on_squares(
+            "total_tilings",
+            "OEIS A028420",
+            (1, 7, 131, 10012, 2810694, 2989126727, 11945257052321),
+        ),
+        *_on_squares(
+            "connected", "OEIS A059525", (1, 13, 218, 11506, 2301877, 1732082741, 4872949974666)
+        ),
+    ),
+    label=Boards.label,
+    show=Boards.draw,
+    smallest=("cells", "mask"),
+    example="components_balanced AND NOT tileable",
+    plots=plots.BOARDS,
+    trend=plots.PRECISION_BY_SIZE,
+    claims=claims.BOARDS,
+)

@@ -1,0 +1,64 @@
+"""The published figures on tilings that `reproduce` recomputes."""
+
+from dominosweep.pipeline.contract import Claim
+
+
+def _sizes(*sizes: str) -> list[dict[str, int]]:
+    return [dict(zip(("rows", "cols"), map(int, size.split("x")), strict=True)) for size in sizes]
+
+
+BOARDS = [
+    Claim(
+        f"{size}: precision of the {test} test", published, _sizes(size), f"{test}_test_precision"
+    )
+    for size, test, published in [
+        ("4x4", "colour", "44.3%"),
+        ("4x4", "component", "97.6%"),
+        ("4x5", "colour", "31.8%"),
+        ("4x5", "component", "94.3%"),
+    ]
+]
+
+CROSSCHECK = [
+    *(
+        Claim(
+            f"{size}: precision of the matching test",
+            "100.0%",
+            _sizes(size),
+            "matching_test_precision",
+        )
+        for size in ("4x4", "4x5")
+    ),
+    *(
+        Claim(f"{size}: five methods disagree on", "0", _sizes(size), "disagreements")
+        for size in ("4x4", "3x6")
+    ),
+]
+
+MOVES = [
+    Claim("4x4: fatal moves that colour notices", "0", _sizes("4x4"), "fatal_caught_by_colour")
+]
+
+_UP_TO_12X14 = [{"max_cells": 168}]
+RECTANGLES = [
+    *(
+        Claim(
+            f"{size}: tilings", count, _UP_TO_12X14, "tilings", row={"shape": size}, source=source
+        )
+        for size, count, source in [
+            ("8x8", "12988816", "OEIS A004003"),
+            ("12x12", "53060477521960000", "OEIS A004003"),
+            ("12x14", "43242613716069407953", "OEIS A099390"),
+        ]
+    ),
+    Claim("First rectangle miscounted in Float64", "10x14", _UP_TO_12X14, "first_float64_failure"),
+]
+
+UNIQUE = [
+    Claim(statement, published, _sizes("4x4", "3x6", "4x5"), figure)
+    for statement, published, figure in [
+        ("4x4, 3x6, 4x5: one piece, one tiling", "17817", "connected_uniquely_tileable"),
+        ("Of those, boards with no leaf", "0", "without_leaf"),
+        ("Of those, not finished by forcing", "0", "forcing_failed"),
+    ]
+]

@@ -1,0 +1,123 @@
+"""What a report draws for the tiling jobs."""
+
+from typing import Any
+
+from dominosweep.pipeline.contract import Plot, Trend
+
+
+def _precision(test: str) -> str:
+    return f"coalesce(sum(count) FILTER ({test} AND tileable), 0) / sum(count) FILTER ({test})"
+
+
+def _cells(params: Any) -> int | None:
+    return None if getattr(params, "sample", None) else int(params.rows * params.cols)
+
+
+BOARDS = (
+    Plot(
+        title="Precision of each test, by the board's cells",
+        query=f"""
+            SELECT cells, {_precision("colour_balanced")} AS "colour test",
+                {_precision("components_balanced")} AS "component test"
+            FROM run_tally WHERE colour_balanced GROUP BY 1 ORDER BY 1""",
+        x_label="cells",
+        y_label="tileable, of boards that pass",
+        percent=True,
+    ),
+    Plot(
+        title="Tileable boards, by their number of tilings",
+        query="SELECT tilings, sum(count) AS boards FROM run_tally WHERE tileable "
+        "GROUP BY 1 ORDER BY 1",
+        x_label="tilings",
+        y_label="boards",
+        kind="points",
+        log_x=True,
+        log_y=True,
+    ),
+)
+
+PRECISION_BY_SIZE = Trend(
+    title="Precision of each test, by the size of the rectangle",
+    x=_cells,
+    x_label="cells in the rectangle",
+    y_label="tileable, of boards that pass",
+    series={"colour_test_precision": "colour test", "component_test_precision": "component test"},
+)
+
+CENSUS = (
+    Plot(
+        title="Boards that pass each test",
+        query="""
+            SELECT 'all' AS test, max(sum_boards) AS boards FROM run_tally
+            UNION ALL SELECT 'colour', max(sum_colour_balanced) FROM run_tally
+            UNION ALL (SELECT test, sum_passing FROM run_tally ORDER BY test)""",
+        x_label="test",
+        y_label="boards",
+        kind="bar",
+        log_y=True,
+    ),
+)
+
+CROSSCHECK = (
+    Plot(
+        title="Boards checked, by their cells; a count of 0 is not drawn",
+        query="""
+            SELECT cells, sum(count) AS checked,
+                coalesce(sum(count) FILTER (tileable), 0) AS tileable,
+                coalesce(sum(count) FILTER (disagrees), 0) AS disagreements
+            FROM run_tally GROUP BY 1 ORDER BY 1""",
+        x_label="cells",
+        y_label="boards",
+        kind="points",
+        log_y=True,
+    ),
+)
+
+MOVES = (
+    Plot(
+        title="Fatal and forced dominoes, by how many are legal",
+        query="""
+            SELECT legal_moves, sum(sum_fatal_moves) / sum(sum_legal_moves) AS fatal,
+                sum(sum_forced_moves) / sum(sum_legal_moves) AS forced
+            FROM run_tally WHERE legal_moves > 0 GROUP BY 1 ORDER BY 1""",
+        x_label="legal moves on the board",
+        y_label="share of legal moves",
+        percent=True,
+    ),
+    Plot(
+        title="Fatal dominoes that each test notices",
+        query="""
+            SELECT legal_moves,
+                sum(sum_fatal_caught_by_colour) / sum(sum_fatal_moves) AS "colour test",
+                sum(sum_fatal_caught_by_components) / sum(sum_fatal_moves) AS "component test"
+            FROM run_tally WHERE fatal_moves > 0 GROUP BY 1 ORDER BY 1""",
+        x_label="legal moves on the board",
+        y_label="share of fatal moves",
+        percent=True,
+    ),
+)
+
+RECTANGLES = (
+    Plot(
+        title="Relative error in Float64, where there is any",
+        query="""
+            SELECT cells, max(product_error) AS "cosine product",
+                max(abs(float64_error) / float64_tilings) AS "broken-profile program"
+            FROM run WHERE NOT aztec AND tilings > 0 GROUP BY 1 ORDER BY 1""",
+        x_label="cells in the rectangle",
+        y_label="largest relative error",
+        kind="points",
+        log_y=True,
+    ),
+)
+
+UNIQUE = tuple(
+    Plot(
+        title=f"Connected boards with one tiling, by their {key}",
+        query=f"SELECT {key}, sum(count) AS boards FROM run_tally GROUP BY 1 ORDER BY 1",
+        x_label=key,
+        y_label="boards",
+        kind="bar",
+    )
+    for key in ("cells", "leaves")
+)

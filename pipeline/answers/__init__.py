@@ -1,0 +1,1 @@
+"""Answers from stored runs: SQL, examples, checks, merges and reports."""

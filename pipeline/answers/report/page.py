@@ -1,0 +1,130 @@
+"""One HTML page for some runs. It loads nothing and has no script, and every value is escaped."""
+
+import base64
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from dominosweep.pipeline.answers.report import sections
+from dominosweep.pipeline.answers.report.charts import Chart, svg, unplaced
+from dominosweep.pipeline.contract import Row
+from dominosweep.pipeline.data.columns import length, to_rows
+from dominosweep.pipeline.data.params import assignments
+from dominosweep.pipeline.errors import cause, note
+from dominosweep.pipeline.files.formats import cell_text, printable
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.figures import figure_text, figures_of, job_of, meanings_of
+from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.wording import counted, grouped, percent
+
+TABLE_ROWS = 100
+_JOB_ABSENT = "The job that made this run is not here to give its own plots and drawings."
+
+
+@dataclass(frozen=True)
+class _Table:
+    names: Sequence[str]
+    rows: Sequence[Sequence[str]]  # At most TABLE_ROWS.
+    total: int
+
+
+def page(runs: Sequence[StoredRun]) -> str:
+    """The whole report."""
+    jobs = list(map(job_of, runs))
+    outcomes = [
+        Outcome(run, job, figures_of(run, job)) for run, job in zip(runs, jobs, strict=True)
+    ]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        runs=list(map(_section, outcomes)),
+        trends=_pictures(sections.trends(outcomes)),
+        release=registry.release(),
+    )
+
+
+def _section(outcome: Outcome) -> dict[str, Any]:
+    run, manifest, meanings = (
+        outcome.run,
+        outcome.run.manifest,
+        meanings_of(outcome.run, outcome.job),
+    )
+    groups = to_rows({name: values[:TABLE_ROWS] for name, values in run.tally.items()})
+    examples = sections.examples(outcome)
+    return {
+        "name": run.store.name,
+        "sweep": " ".join([manifest.job, *assignments(manifest.params)]),
+        "description": outcome.job.description if outcome.job else _JOB_ABSENT,
+        "partial": None if run.inventory.complete else run.coverage,
+        "mixed": len(run.inventory.code_hashes) > 1,
+        "figures": [
+            (name, figure_text(value), meanings.get(name, ""))
+            for name, value in outcome.figures.items()
+        ],
+        "pictures": _pictures(sections.charts(outcome)),
+        "caption": examples.caption,
+        "examples": [_example(row, (drawing or "").splitlines()) for row, drawing in examples.rows],
+        "tally": _table(list(run.tally), [list(g.values()) for g in groups], length(run.tally)),
+        "columns": manifest.columns,
+        "coverage": sections.coverage(run),
+        "provenance": sections.provenance(run),
+    }
+
+
+def _example(row: Row, lines: list[str]) -> dict[str, Any]:
+    """A drawing that is a grid of `O` and `.` is shown as squares, and any other as text."""
+    grid = [line.split(" ") for line in lines]
+    is_grid = len(set(map(len, grid))) == 1 and {m for marks in grid for m in marks} <= {"O", "."}
+    values = {name: cell_text(value) for name, value in row.items() if value not in ("", *lines)}
+    return {"row": values, "lines": lines, "grid": grid if is_grid else None}
+
+
+def _pictures(charts: Iterable[Chart | str]) -> list[dict[str, Any]]:
+    pictures = list(map(_picture, charts))
+    for picture in pictures:
+        if "problem" in picture:
+            note(printable(picture["problem"]))
+    return pictures
+
+
+def _picture(chart: Chart | str) -> dict[str, Any]:
+    if isinstance(chart, str):
+        return {"problem": chart}
+    try:
+        image = base64.b64encode(svg(chart)).decode()
+    except (ValueError, TypeError, ArithmeticError) as error:
+        return {"problem": f"{chart.plot.title}: not drawn: {cause(error)}."}
+    rows = chart.rows[:TABLE_ROWS]
+    if chart.plot.percent:
+        rows = [[x, *map(_share, ys)] for x, *ys in rows]
+    names = ["run", *chart.names] if chart.runs else chart.names
+    rows = [[run, *row] for run, row in zip(chart.runs, rows, strict=False)] or rows
+    missing = unplaced(chart)
+    return {
+        "plot": chart.plot,
+        "image": image,
+        "unplaced": counted(missing, "value") if missing else None,
+        "table": _table(names, rows, len(chart.rows)),
+    }
+
+
+def _share(value: Any) -> Any:
+    is_number = value is not None and not isinstance(value, str) and math.isfinite(value)
+    return percent(Fraction(value)) if is_number else value
+
+
+def _table(names: Sequence[str], rows: Sequence[Sequence[Any]], total: int) -> _Table:
+    cells = [[grouped(v) if type(v) is int else cell_text(v) for v in row] for row in rows]
+    return _Table(names, cells, total)

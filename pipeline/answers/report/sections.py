@@ -1,0 +1,145 @@
+"""What a report says about runs, as plain values. The template turns them into HTML."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dominosweep.pipeline.answers.find import drawing, find
+from dominosweep.pipeline.answers.query import Database
+from dominosweep.pipeline.answers.report.charts import Chart
+from dominosweep.pipeline.contract import Plot, Row, Trend
+from dominosweep.pipeline.data.params import validate
+from dominosweep.pipeline.errors import BadInput, cause
+from dominosweep.pipeline.jobcode.default_plots import default_plots
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.wording import counted, grouped, scaled
+
+EXAMPLES = 6
+MOST_POINTS = 100_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A sentence on how the rows were chosen, and each row with its drawing, if it has one."""
+
+    caption: str
+    rows: list[tuple[Row, str | None]]
+
+
+def charts(outcome: Outcome) -> Iterator[Chart | str]:
+    """The run's charts; for one that cannot be made, the reason."""
+    run, manifest = outcome.run, outcome.run.manifest
+    plots = outcome.job.plots if outcome.job else ()
+    if not isinstance(plots, Sequence) or not all(
+        isinstance(plot, Plot) and isinstance(plot.query, str) for plot in plots
+    ):
+        yield f"The plots of {manifest.job} are not drawn: give a list of Plot, each with a query."
+        return
+    for plot in plots or default_plots(manifest.tally, manifest.columns):
+        database = Database()
+        database.add_tally("run_tally", run)
+        if re.search(r"\brun\b", plot.query, re.IGNORECASE):
+            if run.inventory.rows_stored < run.inventory.rows_counted:
+                yield f"{plot.title}: not drawn, since it needs the rows that keep left out."
+                continue
+            database.add_rows("run", run)
+        try:
+            answer = database.ask(plot.query)
+            rows = list(itertools.islice(answer.rows, MOST_POINTS + 1))
+        except BadInput as error:
+            yield f"{plot.title}: not drawn. {error}"
+            continue
+        if len(rows) > MOST_POINTS:
+            yield f"{plot.title}: not drawn, since it has over {MOST_POINTS:,} points."
+        else:
+            yield Chart(plot, answer.names, rows)
+
+
+def trends(outcomes: Sequence[Outcome]) -> Iterator[Chart | str]:
+    """Shares against a size, wherever finished runs of two or more sizes have them."""
+    found: dict[str, tuple[Trend, dict[str, str], list[tuple[float, Outcome]]]] = {}
+    for each in outcomes if len(outcomes) > 1 else ():
+        if each.job is None or (trend := each.job.trend) is None:
+            continue
+        name = each.run.store.name
+        try:
+            x = trend.x(validate(each.job, each.run.manifest.params))
+            if x is None or not math.isfinite(x):
+                continue
+            *_, points = found.setdefault(trend.title, (trend, {**trend.series}, []))
+        except Exception as error:  # The job's own code.
+            yield f"The trend of {name} is at fault: {type(error).__name__}: {cause(error)}."
+            continue
+        if each.run.inventory.complete:
+            points.append((x, each))
+        else:
+            yield f"{trend.title}: {name} is left out, since it is unfinished."
+    for trend, series, points in found.values():
+        if len({x for x, _ in points}) > 1:
+            points.sort(key=lambda point: point[0])
+            yield Chart(
+                Plot(
+                    title=trend.title,
+                    query="",
+                    x_label=trend.x_label,
+                    y_label=trend.y_label,
+                    kind="points",
+                    percent=True,
+                ),
+                [trend.x_label, *series.values()],
+                [(x, *map(each.figures.get, series)) for x, each in points],
+                [each.run.store.name for _, each in points],
+            )
+
+
+def examples(outcome: Outcome) -> Examples:
+    """The smallest rows that the job thinks worth a look, or failing that the smallest of all."""
+    run, job = outcome.run, outcome.job
+    if not run.inventory.rows_stored:
+        return Examples("The run stores no rows.", [])
+    condition, order = (job.example, job.smallest) if job else ("true", ())
+    stored = counted(run.inventory.rows_stored, "stored row")
+    caption = f"The first of {stored}"
+    try:
+        found = find(run, condition, order, EXAMPLES)
+    except BadInput as error:
+        return Examples(f"The job's example is at fault. {error}", [])
+    if not found.matches:
+        caption = f"None of the {stored} meets “{condition}”. The first of them"
+        found = find(run, "true", order, EXAMPLES)
+    elif condition != "true":
+        caption = f"“{condition}” holds for {grouped(found.matches)} of the {stored}. The first"
+    by = ", ".join(order) or run.manifest.columns[0].name
+    return Examples(f"{caption}, by {by}:", [(row, drawing(run, job, row)) for row in found.rows])
+
+
+def coverage(run: StoredRun) -> dict[str, str]:
+    """What the figures were counted over, and what is stored."""
+    manifest, inventory = run.manifest, run.inventory
+    facts = {
+        "Parts": run.coverage,
+        "Items": f"{grouped(inventory.items_done)} of {grouped(manifest.items)}",
+        "Rows counted": grouped(inventory.rows_counted),
+        "Rows stored": grouped(inventory.rows_stored),
+        "Keep": manifest.keep,
+        "Size": scaled(inventory.size_bytes, "B"),
+    }
+    return facts | ({"Damaged parts": grouped(len(inventory.damaged))} if inventory.damaged else {})
+
+
+def provenance(run: StoredRun) -> dict[str, str]:
+    """Who made the run, when, and with what."""
+    made = run.manifest.provenance
+    facts = {
+        "Command": made.get("command"),
+        "Started": made.get("started"),
+        "Finished": made.get("finished") if run.inventory.complete else None,
+        "Hosts": ", ".join(map(str, made.get("hosts", ()))),
+        "Versions": ", ".join(f"{k} {v}" for k, v in dict(made.get("versions", {})).items()),
+        "Code hash": ", ".join(sorted(run.inventory.code_hashes)),
+        "Run id": run.manifest.id,
+    }
+    return {name: str(value) for name, value in facts.items() if value}

@@ -1,0 +1,1 @@
+"""Values in memory: columns, tallies, parameters and SQL conditions."""

@@ -1,0 +1,198 @@
+"""Holding a job's batches to its declared columns, and moving columns between NumPy and Arrow.
+
+Numbers and flags cross by their buffers: `pyarrow.array` and `to_numpy` both import pandas, which
+would add a third to the time of a small run.
+"""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dominosweep.pipeline.contract import Batch, Column
+from dominosweep.pipeline.wording import digits, parse_digits
+
+Arrays = dict[str, NDArray[Any]]
+"""Checked columns. Strings are held as objects, and a bignum as int64 or as Python integers."""
+
+Picked = slice | NDArray[np.intp]
+"""Places in a batch: `EVERY_ROW`, or some of them in ascending order."""
+
+EVERY_ROW = slice(None)
+
+_TEXT_TYPES = ("string", "bignum")
+
+
+class WrongColumns(Exception):
+    """A batch has the wrong shape: a fault of the job that no other part will escape."""
+
+
+class WrongValue(Exception):
+    """A value does not fit its column."""
+
+
+class JobRaised(Exception):
+    """The job's own code raised the exception that is this one's cause."""
+
+
+class Rows:
+    """A job's batch, held to its declared columns. Those given as functions are left until read."""
+
+    def __init__(self, batch: Batch, wanted: Sequence[Column], declared: Sequence[Column]) -> None:
+        names = [column.name for column in declared]
+        if not isinstance(batch, Mapping):
+            raise WrongColumns(f"it gave a {type(batch).__name__} in place of a dict of columns")
+        if extra := [name for name in batch if name not in names]:
+            raise WrongColumns(f"it gave the column {extra[0]!r}, but declares {', '.join(names)}")
+        if missing := [column.name for column in wanted if column.name not in batch]:
+            raise WrongColumns(f"it left out the column {missing[0]!r}")
+        self._batch = batch
+        self._whole: Arrays = {}
+        self.read([column for column in wanted if not callable(batch[column.name])])
+
+    def column(self, column: Column, picked: Picked = EVERY_ROW) -> NDArray[Any]:
+        """The picked values of a column, in its own type, with no value changed."""
+        given = self._batch[column.name]
+        if column.name not in self._whole:
+            if callable(given):
+                try:
+                    given = given(picked)
+                except Exception as error:
+                    raise JobRaised from error
+                if not isinstance(picked, slice):
+                    values = _conform(given, column)
+                    _check_lengths({"the places asked for": picked, column.name: values})
+                    return values
+            self._whole[column.name] = _conform(given, column)
+            _check_lengths(self._whole)
+        return self._whole[column.name][picked]
+
+    def read(self, columns: Sequence[Column], picked: Picked = EVERY_ROW) -> Arrays:
+        """The same for several columns."""
+        return _check_lengths({column.name: self.column(column, picked) for column in columns})
+
+
+def conform(batch: Batch, wanted: Sequence[Column], declared: Sequence[Column]) -> Arrays:
+    """The `wanted` columns of a batch, checked."""
+    return Rows(batch, wanted, declared).read(wanted)
+
+
+def _check_lengths(arrays: Arrays) -> Arrays:
+    if len({len(values) for values in arrays.values()}) > 1:
+        lengths = ", ".join(f"{name}: {len(values)}" for name, values in arrays.items())
+        raise WrongColumns(f"its columns differ in length ({lengths})")
+    return arrays
+
+
+def _conform(given: Any, column: Column) -> NDArray[Any]:
+    if np.ma.is_masked(given):
+        raise WrongValue(f"column {column.name!r} has masked values, which cannot be stored")
+    # Left to itself, NumPy would turn a list of large integers into floats.
+    values = np.asarray(given) if isinstance(given, np.ndarray) else np.array(given, dtype=object)
+    if values.ndim != 1:
+        raise WrongColumns(f"its column {column.name!r} is not a flat list or array of values")
+    _check_kind(values, column)
+    if column.type == "string":
+        return values.astype(object, copy=False)
+    if column.type == "bignum":
+        if np.can_cast(values.dtype, np.int64):
+            return values.astype(np.int64, copy=False)
+        return np.array([int(value) for value in values], dtype=object)
+    target = np.dtype(column.type)
+    if target.kind in "iu" and values.size and not np.can_cast(values.dtype, target):
+        limits = np.iinfo(target)
+        for value in (int(values.min()), int(values.max())):
+            if not limits.min <= value <= limits.max:
+                shown = value if value.bit_length() < 200 else f"{Decimal(value):.3e}"
+                raise WrongValue(
+                    f"{shown} does not fit column {column.name!r}, which is {column.type}. "
+                    "Declare a wider type, or bignum"
+                )
+    return np.ascontiguousarray(values, dtype=target)
+
+
+def _check_kind(values: NDArray[Any], column: Column) -> None:
+    allowed = {
+        "bool": (bool, np.bool_),
+        "float64": (Real,),
+        "string": (str,),
+    }.get(column.type, (Integral, np.bool_))
+    sample = values if values.dtype.kind == "O" else values[:1]
+    for kind in set(map(type, sample)):
+        if not issubclass(kind, allowed):
+            value = next(value for value in sample if type(value) is kind)
+            shown = "an integer" if isinstance(value, Integral) else f"{value!r:.60}"
+            raise WrongValue(f"column {column.name!r} is {column.type}, but was given {shown}")
+
+
+def length(arrays: Arrays) -> int:
+    """The number of rows."""
+    return len(next(iter(arrays.values())))
+
+
+def has_text(columns: Sequence[Column]) -> bool:
+    """Whether any column is stored as strings."""
+    return any(column.type in _TEXT_TYPES for column in columns)
+
+
+def allocate(columns: Sequence[Column], rows: int) -> Arrays:
+    """Uninitialised columns of a given length."""
+    return {c.name: np.empty(rows, object if c.type in _TEXT_TYPES else c.type) for c in columns}
+
+
+def schema_of(columns: Sequence[Column]) -> pa.Schema:
+    """The Arrow schema in which the columns are stored."""
+    return pa.schema(
+        pa.field(column.name, "string" if column.type == "bignum" else column.type, nullable=False)
+        for column in columns
+    )
+
+
+def to_arrow(arrays: Arrays, columns: Sequence[Column]) -> pa.Table:
+    """A table of the given columns, sharing memory with `arrays` where it can."""
+    return pa.Table.from_arrays(
+        [_arrow_array(arrays[column.name], column.type) for column in columns],
+        schema=schema_of(columns),
+    )
+
+
+def _arrow_array(values: NDArray[Any], kind: str) -> pa.Array:
+    if kind == "string":
+        return pa.array(values, pa.string())
+    if kind == "bignum":
+        try:
+            return _arrow_array(values.astype(np.int64), "int64").cast(pa.string())
+        except OverflowError:
+            return pa.array([digits(value) for value in values], pa.string())
+    data = np.packbits(values, bitorder="little") if kind == "bool" else values
+    return pa.Array.from_buffers(pa.type_for_alias(kind), len(values), [None, pa.py_buffer(data)])
+
+
+def from_arrow(table: pa.Table, columns: Sequence[Column]) -> Arrays:
+    """The inverse of `to_arrow`."""
+    return {column.name: _numpy_array(table[column.name], column.type) for column in columns}
+
+
+def _numpy_array(chunks: pa.ChunkedArray, kind: str) -> NDArray[Any]:
+    if kind == "string":
+        return np.array(chunks.to_pylist(), dtype=object)
+    if kind == "bignum":
+        try:
+            return _numpy_array(chunks.cast(pa.int64()), "int64")
+        except pa.ArrowInvalid:
+            return np.array([parse_digits(text) for text in chunks.to_pylist()], dtype=object)
+    if len(chunks) == 0:
+        return np.empty(0, kind)
+    if kind == "bool":
+        return _numpy_array(chunks.cast(pa.uint8()), "uint8").view(np.bool_)
+    return np.from_dlpack(chunks.combine_chunks())
+
+
+def to_rows(arrays: Arrays) -> list[dict[str, Any]]:
+    """The rows, as plain Python values."""
+    values = (array.tolist() for array in arrays.values())
+    return [dict(zip(arrays, row, strict=True)) for row in zip(*values, strict=True)]

@@ -1,0 +1,149 @@
+"""A SQL condition on one row, as `keep` and `find` take it."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.data import sql
+from dominosweep.pipeline.data.columns import (
+    EVERY_ROW,
+    Arrays,
+    Picked,
+    Rows,
+    allocate,
+    from_arrow,
+    to_arrow,
+)
+from dominosweep.pipeline.data.simple_condition import Read, simple_tests
+from dominosweep.pipeline.errors import BadInput, suggest
+
+_UNREPEATABLE = """
+    SELECT function_name FROM duckdb_functions()
+    WHERE (stability = 'VOLATILE' AND function_name <> 'error')
+       OR (stability = 'CONSISTENT_WITHIN_QUERY' AND len(parameters) = 0)
+"""
+_CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+_NOT_ONE_ROW = {"SUBQUERY", "WINDOW", "STAR", "POSITIONAL_REFERENCE", "PARAMETER"}
+_MATCHES = Column("matches", "bool")
+
+
+class Condition:
+    """A checked condition. It depends on its own row alone, so no split of the rows changes it."""
+
+    def __init__(self, text: str, columns: Sequence[Column], role: str = "keep") -> None:
+        sql.check_text(text)
+        self.text = text
+        self._role = role
+        self._all_columns = columns
+        self._connection = sql.connect(threads=1, enable_external_access=False)
+        try:
+            self.columns = self._columns_used() or columns[:1]
+            self._check_type()
+            self._tests, self._is_simple = simple_tests(self._parse(text)["where_clause"], columns)
+        except duckdb.Error as error:
+            raise self._refusal(sql.complaint(error)) from None
+
+    @property
+    def expression(self) -> str:
+        """The condition in brackets, on lines of its own in case it ends with a comment."""
+        return f"(\n{self.text}\n)"
+
+    def pick(self, rows: Rows) -> NDArray[np.intp]:
+        """The places of the rows that pass. Each test reads only the rows left by the last."""
+        picked: Picked = EVERY_ROW
+        last = [] if self._is_simple else [self._whole_test]
+        for test in (*self._tests, *last):
+            passed = np.flatnonzero(test(partial(rows.column, picked=picked)))
+            picked = passed if isinstance(picked, slice) else picked[passed]
+            if not picked.size:
+                break
+        assert not isinstance(picked, slice)
+        return picked
+
+    def _whole_test(self, read: Read) -> NDArray[np.bool_]:
+        return self.matches({column.name: read(column) for column in self.columns})
+
+    def matches(self, rows: Arrays) -> NDArray[np.bool_]:
+        """Which of the rows pass, by DuckDB alone. As in SQL's WHERE, NULL does not."""
+        try:
+            passed = self._select(rows, f"coalesce({self.expression}, false)").to_arrow_table()
+        except duckdb.OutOfMemoryException:
+            raise
+        except duckdb.Error as error:
+            raise self._refusal(sql.complaint(error)) from None
+        return from_arrow(passed, [_MATCHES])[_MATCHES.name]
+
+    def _select(self, rows: Arrays, expression: str, where: str = "true") -> Any:
+        self._connection.register("batch", to_arrow(rows, self.columns))
+        return self._connection.sql(
+            f"SELECT {expression} AS {_MATCHES.name} "
+            f"FROM (SELECT {sql.select_list(self.columns)} FROM batch) WHERE {where}"
+        )
+
+    def _columns_used(self) -> list[Column]:
+        statement, bare = self._parse(self.text), self._parse("true")
+        tree = statement.pop("where_clause", None)
+        del bare["where_clause"]
+        if statement != bare:
+            raise self._refusal("it is more than a condition")
+        unrepeatable = {name for (name,) in self._connection.sql(_UNREPEATABLE).fetchall()}
+        declared = {column.name.lower() for column in self._all_columns}
+        named, bound = set(), set()
+        for node in sql.nodes(tree, "class"):
+            if node["class"] in _NOT_ONE_ROW:
+                raise self._refusal("it must name columns of a single row, with no subquery")
+            if node["class"] == "COLUMN_REF":
+                named.add(node["column_names"][0].lower())
+            if node["class"] == "LAMBDA":
+                bound |= {
+                    name.lower()
+                    for each in sql.nodes(node["lhs"], "class")
+                    for name in _names(each)
+                }
+            if (function := node.get("function_name", "").lower()) in unrepeatable:
+                raise self._refusal(f"{function}() would give other rows on another run")
+        for name in sorted(named - declared - bound):
+            if name in _CLOCKS:
+                raise self._refusal(f"{name} would give other rows on another run")
+            raise self._refusal(f"there is no column {name!r}", suggest(name, declared))
+        return [column for column in self._all_columns if column.name.lower() in named]
+
+    def _parse(self, condition: str) -> dict[str, Any]:
+        query = "SELECT json_serialize_sql(?)"
+        [(text,)] = self._connection.execute(query, [f"SELECT 1 WHERE {condition}"]).fetchall()
+        parsed = json.loads(text)
+        if parsed["error"]:
+            names = [
+                each.name for each in self._all_columns if each.name.lower() in condition.lower()
+            ]
+            keywords = [name for name in names if sql.identifier(name) != name]
+            hint = "".join(f' SQL reserves the word {name}; write "{name}".' for name in keywords)
+            raise self._refusal(parsed["error_message"].splitlines()[0], hint)
+        if len(parsed["statements"]) != 1:
+            raise self._refusal("it is more than a condition")
+        return dict(parsed["statements"][0]["node"])
+
+    def _check_type(self) -> None:
+        nothing = allocate(self.columns, 0)
+        # Standing in WHERE as well makes DuckDB refuse an aggregate.
+        [kind] = self._select(nothing, self.expression, where=self.expression).types
+        if kind.id != "boolean":
+            raise self._refusal(f"it gives {kind}, not true or false")
+        if sql.rounds_bignums(f"SELECT {self.expression} FROM batch", {"batch": self.columns}):
+            raise BadInput(f"The {self._role} {self.text!r} would round a bignum. {sql.ROUNDING}")
+
+    def _refusal(self, problem: str, hint: str = "") -> BadInput:
+        names = ", ".join(column.name for column in self._all_columns)
+        return BadInput(
+            f"Bad {self._role} {self.text!r}: {problem}.{hint} The columns are {names}."
+        )
+
+
+def _names(node: dict[str, Any]) -> list[str]:
+    return list(node.get("column_names", ()))

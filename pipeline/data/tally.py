@@ -1,0 +1,147 @@
+"""Exact group-by: from rows to a tally, and from many tallies to one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dominosweep.pipeline.contract import Column, Figure, Row, Tally
+from dominosweep.pipeline.data.columns import Arrays, allocate, length
+
+_PENDING_GROUPS = 1 << 13
+
+
+def tally_columns(tally: Tally, columns: Sequence[Column]) -> tuple[Column, ...]:
+    """The columns of the tally table. A sum may pass 64 bits, so it is a bignum."""
+    by_name = {column.name: column for column in columns}
+    return (
+        *(by_name[name] for name in tally.by),
+        Column("count", "int64", "how many rows are in the group"),
+        *(
+            Column(name, "bignum" if op == "sum" else by_name[of].type, f"the group's {op} {of}")
+            for name, op, of in tally.aggregates
+        ),
+    )
+
+
+class Accumulator:
+    """A tally under construction. Its memory follows the number of groups, not of rows."""
+
+    def __init__(self, tally: Tally, columns: Sequence[Column]) -> None:
+        self._tally = tally
+        self.columns = tally_columns(tally, columns)
+        self._pending: list[Arrays] = []
+        self._size = 0
+        self._limit = _PENDING_GROUPS
+
+    def add_rows(self, rows: Arrays) -> None:
+        """Count a batch of rows."""
+        if length(rows):
+            singles = {name: rows[name] for name in self._tally.by}
+            singles["count"] = np.ones(length(rows), np.int64)
+            singles |= {name: rows[of] for name, _, of in self._tally.aggregates}
+            self.add_groups(self._merge(singles))
+
+    def add_groups(self, groups: Arrays) -> None:
+        """Add groups from another tally."""
+        if length(groups):
+            self._pending.append({name: values.copy() for name, values in groups.items()})
+            self._size += length(groups)
+        if self._size > self._limit:
+            self._pending = [self.result()]
+            self._size = length(self._pending[0])
+            self._limit = max(_PENDING_GROUPS, 2 * self._size)
+
+    def result(self) -> Arrays:
+        """One row for each group, in ascending order of the keys."""
+        if not self._pending:
+            return allocate(self.columns, 0)
+        return self._merge(
+            {
+                column.name: np.concatenate([groups[column.name] for groups in self._pending])
+                for column in self.columns
+            }
+        )
+
+    def _merge(self, groups: Arrays) -> Arrays:
+        ids, size = _group_ids([groups[name] for name in self._tally.by], length(groups))
+        member = np.empty(size, np.intp)
+        member[ids] = np.arange(len(ids))
+        merged = {name: groups[name][member] for name in self._tally.by}
+        merged["count"] = _sums(groups["count"], ids, size).astype(np.int64)
+        for name, op, _ in self._tally.aggregates:
+            values = groups[name]
+            if op == "sum":
+                merged[name] = _sums(values, ids, size)
+            else:
+                merged[name] = values[member]
+                # fmin and fmax pass over NaN, which is how a float says that it has no value.
+                (np.fmin if op == "least" else np.fmax).at(merged[name], ids, values)
+        return merged
+
+
+def _sums(values: NDArray[Any], ids: NDArray[np.intp], size: int) -> NDArray[Any]:
+    """Sums by group: in int64 where no sum can overflow it, and otherwise in Python integers."""
+    bound = max(int(values.max()), -int(values.min())) * len(values)
+    kind = np.int64 if bound < 1 << 63 else object
+    sums = np.zeros(size, kind)
+    np.add.at(sums, ids, values.astype(kind, copy=False))
+    return sums
+
+
+def _is_dense(span: int, rows: int) -> bool:
+    """Whether keys below `span` should index an array rather than be sorted."""
+    return span <= 4 * rows + 4096
+
+
+def _group_ids(keys: Sequence[NDArray[Any]], rows: int) -> tuple[NDArray[np.intp], int]:
+    """Number the distinct keys from 0 in ascending order; also return how many there are."""
+    ids, span = np.zeros(rows, np.intp), 1
+    for values in keys:
+        codes, width = _codes(values)
+        if not _is_dense(span * width, rows):
+            ids, span = _renumber(ids, span)
+        ids *= width
+        ids += codes
+        span *= width
+    return _renumber(ids, span)
+
+
+def _codes(values: NDArray[Any]) -> tuple[NDArray[Any], int]:
+    """Small integers in the same order as the values, and a bound on them."""
+    if values.dtype.kind == "b":
+        return values, 2
+    if values.dtype.kind in "iu":
+        least, greatest = int(values.min()), int(values.max())
+        if _is_dense(greatest - least, len(values)) and greatest < 1 << 63:
+            return values.astype(np.intp) - least, greatest - least + 1
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes, len(distinct)
+
+
+def _renumber(ids: NDArray[np.intp], span: int) -> tuple[NDArray[np.intp], int]:
+    if not _is_dense(span, len(ids)):
+        distinct, ids = np.unique(ids, return_inverse=True)
+        return ids, len(distinct)
+    used = np.zeros(span, np.bool_)
+    used[ids] = True
+    ranks = np.cumsum(used, dtype=np.intp) - 1
+    return ranks[ids], int(ranks[-1]) + 1
+
+
+def totals(tally: Tally, columns: Sequence[Column], groups: Sequence[Row]) -> dict[str, Figure]:
+    """The figures of a job that declares none: rows, rows with each flag, and each aggregate."""
+    flags = [each.name for each in columns if each.type == "bool" and each.name in tally.by]
+    found: dict[str, Figure] = {"rows": sum(group["count"] for group in groups)}
+    found |= {
+        "with_rows" if flag == "rows" else flag: sum(
+            group["count"] for group in groups if group[flag]
+        )
+        for flag in flags
+    }
+    for name, op, _ in tally.aggregates:
+        values = [group[name] for group in groups if group[name] == group[name]]  # Not NaN.
+        extreme = min if op == "least" else max
+        found[name] = sum(values) if op == "sum" else extreme(values, default=None)
+    return found

@@ -1,0 +1,1 @@
+"""Getting a sweep's parts computed, on a Dask cluster of any kind."""

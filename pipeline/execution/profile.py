@@ -1,0 +1,68 @@
+"""Cluster profiles: a Dask cluster class, its arguments, and how many workers to keep."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Any
+
+from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.files.toml_file import check_keys, read_toml
+
+MAX_WORKERS = 10_000
+_DAY = 86_400
+_KEYS = {"cluster": (str,), "workers": (int,), "wait_seconds": (int,), "options": (dict,)}
+_CLASSES = {
+    "slurm": "dask_jobqueue.SLURMCluster",
+    "pbs": "dask_jobqueue.PBSCluster",
+    "sge": "dask_jobqueue.SGECluster",
+    "lsf": "dask_jobqueue.LSFCluster",
+    "ssh": "distributed.SSHCluster",
+    "kubernetes": "dask_kubernetes.operator.KubeCluster",
+}
+
+
+@dataclass(frozen=True)
+class Profile:
+    """In a batch system, `workers` counts batch jobs. If None, the class's arguments decide."""
+
+    file: str
+    class_name: str
+    workers: int | None
+    wait_seconds: int
+    options: dict[str, Any]
+
+    def cluster_class(self) -> Any:
+        """Import the class."""
+        module, _, name = self.class_name.rpartition(".")
+        try:
+            return getattr(importlib.import_module(module), name)
+        except ImportError as error:
+            extra = " (dominosweep's slurm extra)" if module == "dask_jobqueue" else ""
+            raise BadInput(f"{self.file}: install the package {error.name}{extra}.") from None
+        except AttributeError:
+            raise BadInput(f"{self.file}: {module} has no class {name}.") from None
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether the class is one of dask-jobqueue's, which submit batch scripts."""
+        return hasattr(self.cluster_class(), "job_cls")
+
+
+def read_profile(file: str) -> Profile:
+    """The profile in a TOML file."""
+    table = read_toml(file)
+    check_keys(table, _KEYS, file)
+    given = table.get("cluster", "")
+    name = _CLASSES.get(given.lower(), given)
+    if not (
+        "." in name and name.endswith("Cluster") and all(map(str.isidentifier, name.split(".")))
+    ):
+        raise BadInput(
+            f"{file}: cluster = {given!r} is unknown.{suggest(given, _CLASSES)} Give one of "
+            f"{', '.join(_CLASSES)}, or a class's full name, such as dask_jobqueue.OARCluster."
+        )
+    if not 1 <= table.get("workers", 1) <= MAX_WORKERS:
+        raise BadInput(f"{file}: workers must be from 1 to {MAX_WORKERS:,}.")
+    if table.get("wait_seconds", 1) < 1:
+        raise BadInput(f"{file}: wait_seconds must be at least 1.")
+    wait = table.get("wait_seconds", _DAY)
+    return Profile(file, name, table.get("workers"), wait, table.get("options", {}))

@@ -1,0 +1,1 @@
+"""Bytes and text: storage, users' files, and what is printed."""

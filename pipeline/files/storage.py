@@ -1,0 +1,233 @@
+"""Where a run's files live. On every kind of store, a file appears whole or not at all."""
+
+import contextlib
+import errno
+import os
+import re
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from dominosweep.pipeline.errors import RunFailed, cause
+
+FOLDER = -1
+"""The size under which `entries` lists a folder."""
+
+
+class StorageError(RunFailed):
+    """A file could not be read or written."""
+
+
+def is_url(location: str) -> bool:
+    """Whether `location` is an fsspec URL rather than a path."""
+    return re.match(r"([a-zA-Z][\w+.-]+::)*[a-zA-Z][\w+.-]+://", location) is not None
+
+
+def without_secrets(text: str) -> str:
+    """The text with the user, password and query of every URL in it blanked out."""
+    text = re.sub(r"(?<=://)[^\s/]*@|(?<=://)[^\s/:]*:\S*@", "***@", text)
+    return re.sub(r"(://[^\s?]*\?)[^\s'\"]+", r"\1***", text)
+
+
+def temporary_name(name: str) -> str:
+    """A name of its own for each attempt at writing `name`, which Parquet readers pass over."""
+    folder, slash, base = name.rpartition("/")
+    return f"{folder}{slash}.{base}.{uuid.uuid4().hex}.tmp"
+
+
+def is_temporary(name: str) -> bool:
+    """Whether `name` came from `temporary_name`."""
+    return re.fullmatch(r"\..+\.[0-9a-f]{32}\.tmp", name) is not None
+
+
+class Store(ABC):
+    """A folder of files, named by relative paths with `/`."""
+
+    location: str
+    """The absolute path or URL, which workers open."""
+    shown: str
+    """The location for messages: as the user gave it, without secrets."""
+
+    @property
+    def name(self) -> str:
+        """The folder's own name."""
+        return re.split(r"[/\\]", without_secrets(self.location).rstrip("/"))[-1]
+
+    @abstractmethod
+    def child(self, name: str) -> "Store":
+        """The folder `name` within this one."""
+
+    @abstractmethod
+    def entries(self, folder: str = "") -> dict[str, int]:
+        """The size of each entry of a folder, by name; nothing if there is no such folder."""
+
+    @abstractmethod
+    def read(self, name: str) -> bytes | None:
+        """A whole file, or None if there is none."""
+
+    def read_many(self, names: Iterable[str]) -> Iterator[bytes | None]:
+        """`read` for each name in turn."""
+        return map(self.read, names)
+
+    @abstractmethod
+    def reading(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """A file opened for reading."""
+
+    @abstractmethod
+    def writing(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """A file that takes its name only if the block ends without an error."""
+
+    def write(self, name: str, data: bytes) -> None:
+        """Write or replace a whole file."""
+        with self.writing(name) as file:
+            file.write(data)
+
+    @abstractmethod
+    def create(self, name: str, data: bytes) -> bool:
+        """Write a file unless it exists, and say whether this call did."""
+
+    @abstractmethod
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete those of the files that exist."""
+
+    def remove_created_folders(self) -> None:  # noqa: B027
+        """Delete the folders that `create` made, and those in them, where they are empty."""
+
+    def free_bytes(self) -> int | None:
+        """The room left, if the store has a limit that it can tell."""
+        return None
+
+    @abstractmethod
+    def arrow_source(self, names: Iterable[str]) -> tuple[list[str], Any]:
+        """Paths for the files, and the fsspec file system to open them with, or None if local."""
+
+    def _failure(self, action: str, name: str, error: BaseException) -> StorageError:
+        where = f"{self.shown}/{name}".rstrip("/")
+        return StorageError(f"Cannot {action} {where}: {without_secrets(cause(error))}.")
+
+
+class DiskStore(Store):
+    """A folder on a local or mounted file system."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().absolute()
+        self.location = str(self.path)
+        self.shown = str(path)
+        self._created: list[Path] = []
+
+    @property
+    def name(self) -> str:
+        return Path(os.path.normpath(self.path)).name
+
+    def child(self, name: str) -> "DiskStore":
+        return DiskStore(Path(self.shown) / name)
+
+    def entries(self, folder: str = "") -> dict[str, int]:
+        found = {}
+        try:
+            with os.scandir(self.path / folder) as listing:
+                for entry in listing:
+                    with contextlib.suppress(FileNotFoundError):
+                        found[entry.name] = FOLDER if entry.is_dir() else entry.stat().st_size
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            raise self._failure("list", folder, error) from None
+        return found
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with open(f"{self.location}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                return file.readall()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise self._failure("read", name, error) from None
+
+    @contextlib.contextmanager
+    def reading(self, name: str) -> Iterator[IO[bytes]]:
+        try:
+            file = (self.path / name).open("rb")
+        except OSError as error:
+            raise self._failure("read", name, error) from None
+        with file:
+            yield file
+
+    @contextlib.contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        with self._draft(name) as (file, draft):
+            yield file
+            _sync(file)
+            try:
+                draft.replace(self.path / name)
+            except FileNotFoundError:
+                # Another client finished the run, this part included, and swept the draft away.
+                if not (self.path / name).exists():
+                    raise
+
+    def create(self, name: str, data: bytes) -> bool:
+        target = self.path / name
+        self._created = [each for each in target.parents if not os.path.lexists(each)]
+        with self._draft(name) as (file, draft):
+            file.write(data)
+            _sync(file)
+            try:
+                os.link(draft, target)
+            except OSError:  # The file exists, or the file system has no hard links.
+                if target.exists():
+                    return False
+                draft.replace(target)
+            return True
+
+    @contextlib.contextmanager
+    def _draft(self, name: str) -> Iterator[tuple[IO[bytes], Path]]:
+        draft = self.path / temporary_name(name)
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("xb") as file:
+                yield file, draft
+            _sync_folder(draft.parent)
+        except OSError as error:
+            raise self._failure("write", name, error) from None
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            try:
+                (self.path / name).unlink(missing_ok=True)
+            except OSError as error:
+                raise self._failure("delete", name, error) from None
+
+    def remove_created_folders(self) -> None:
+        for folder in [*(self.path / name for name in self.entries()), *self._created]:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+
+    def free_bytes(self) -> int:
+        existing = next(each for each in (self.path, *self.path.parents) if os.path.lexists(each))
+        return shutil.disk_usage(existing).free
+
+    def arrow_source(self, names: Iterable[str]) -> tuple[list[str], Any]:
+        return [str(self.path / name) for name in names], None
+
+
+def _sync(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename last, so that a power cut cannot keep a part's tally and lose its rows."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network file systems cannot.
+            raise
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Finding a job's code, identifying it, and sending it to workers."""

@@ -1,0 +1,183 @@
+"""Opening a run that is in storage, and refusing one that cannot give a whole answer."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from dominosweep.pipeline.contract import Column, Job
+from dominosweep.pipeline.data.columns import Arrays, from_arrow
+from dominosweep.pipeline.data.params import assignments, validate
+from dominosweep.pipeline.data.tally import Accumulator, tally_columns
+from dominosweep.pipeline.errors import BadInput, RunFailed, Unfinished, note, suggest
+from dominosweep.pipeline.files.storage import Store
+from dominosweep.pipeline.runs.folder import (
+    MERGED_TALLY,
+    Inventory,
+    Record,
+    read_record,
+    records,
+    rows_are_intact,
+    rows_file,
+    take_inventory,
+    tally_file,
+)
+from dominosweep.pipeline.runs.locations import Location, is_name, locate, results_store, run_names
+from dominosweep.pipeline.runs.manifest import Manifest, read_manifest
+from dominosweep.pipeline.runs.parquet import read_bytes, tally_bytes
+from dominosweep.pipeline.wording import counted, grouped, percent
+
+_GROUPS_AT_ONCE = 1 << 13
+_WORTH_SAVING = 100  # Parts.
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run, limited to the parts that were done when it was opened."""
+
+    store: Store
+    inventory: Inventory
+
+    @property
+    def manifest(self) -> Manifest:
+        """What the run is."""
+        return self.inventory.manifest
+
+    @property
+    def coverage(self) -> str:
+        """How much of the run is done."""
+        done, manifest = self.inventory, self.manifest
+        share = percent(Fraction(done.items_done, manifest.items))
+        return f"{len(done.done):,} of {counted(manifest.parts, 'part')}, {share} of the items"
+
+    @property
+    def resume_command(self) -> str:
+        """A command that finishes the run, or words to that effect."""
+        manifest, origin = self.manifest, self.manifest.provenance.get("origin")
+        job = manifest.provenance.get("job_file") if origin == "file" else manifest.job
+        if origin == "object" or any(type(v) in (list, dict) for v in manifest.params.values()):
+            return "the same call or command that started it"
+        keep = [] if manifest.keep == "true" else ["--keep", manifest.keep]
+        out = f"./{self.store.shown}" if is_name(self.store.shown) else self.store.shown
+        words = [str(job), *assignments(manifest.params), *keep, "--out", out]
+        return shlex.join(["dominosweep", "run", *words])
+
+    @property
+    def tally_columns(self) -> tuple[Column, ...]:
+        """The columns of the tally."""
+        return tally_columns(self.manifest.tally, self.manifest.columns)
+
+    @cached_property
+    def tally(self) -> Arrays:
+        """The tallies of all parts as one."""
+        if (merged := self._saved_tally()) is not None:
+            return from_arrow(read_bytes(merged), self.tally_columns)
+        total = Accumulator(self.manifest.tally, self.manifest.columns)
+        for table in self._tally_tables():
+            total.add_groups(from_arrow(table, total.columns))
+        return total.result()
+
+    @property
+    def _merged_record(self) -> Record:
+        """It holds a hash of the parts' tallies, so no other set of parts can pass for these."""
+        digest = self.inventory.digest.hexdigest()
+        return Record(self.manifest.id, -1, "", self.inventory.rows_counted, 0, 0, digest)
+
+    def _saved_tally(self) -> bytes | None:
+        data = self.store.read(MERGED_TALLY)
+        return data if read_record(data) == self._merged_record else None
+
+    def save_tally(self) -> None:
+        """Spare later commands the merging, where there are enough parts for that to matter."""
+        if self.manifest.parts >= _WORTH_SAVING and self._saved_tally() is None:
+            data = tally_bytes(self.tally, self.tally_columns, self._merged_record)
+            self.store.write(MERGED_TALLY, data)
+
+    def _tally_tables(self) -> Iterator[pa.Table]:
+        parts, run = self.inventory.done, self.manifest.id
+        pending, size = [], 0
+        for part, data in zip(parts, self.store.read_many(map(tally_file, parts)), strict=True):
+            record = read_record(data)
+            if data is None or record is None or record.run != run:
+                raise RunFailed(f"{self.store.shown} changed while it was being read. Try again.")
+            pending.append(read_bytes(data))
+            size += len(pending[-1]) + 64  # An empty table takes room too.
+            if size >= _GROUPS_AT_ONCE or part == parts[-1]:
+                yield pa.concat_tables(pending)
+                pending, size = [], 0
+
+    @cached_property
+    def rows_files(self) -> list[str]:
+        """The files that hold rows, each checked against its checksum. Readers skip that."""
+        names = []
+        for record in records(self.store, self.inventory.done):
+            if record.rows_stored:
+                names.append(rows_file(record.part))
+                if not rows_are_intact(self.store, record):
+                    raise RunFailed(
+                        f"{self.store.shown}/{names[-1]} does not match its checksum. Mend it "
+                        f"with: dominosweep verify {shlex.quote(self.store.shown)} --repair"
+                    )
+        return names
+
+    def is_made_by(self, job: Job[Any]) -> bool:
+        """Whether the job has this run's name, parameters, columns and tally."""
+        try:
+            validate(job, self.manifest.params)
+        except BadInput:
+            return False
+        wanted = replace(self.manifest, job=job.name, columns=tuple(job.columns), tally=job.tally)
+        return wanted.id == self.manifest.id
+
+    def note_if_filtered(self) -> None:
+        """Say so when the stored rows are not all the rows."""
+        inventory = self.inventory
+        if inventory.rows_stored != inventory.rows_counted:
+            note(
+                f"{self.store.name} stores {grouped(inventory.rows_stored)} of its "
+                f"{counted(inventory.rows_counted, 'row')} (keep: {self.manifest.keep}). "
+                "Its tally counts them all."
+            )
+
+    def note_if_mixed(self) -> None:
+        """Say so when the parts do not all come from the same code."""
+        if (versions := len(self.inventory.code_hashes)) > 1:
+            note(f"{versions} versions of the job's code made {self.store.name}.")
+
+    def require_whole(self, partial: bool) -> "StoredRun":
+        """This run, if it is finished or a partial answer will do."""
+        self.note_if_mixed()
+        if self.inventory.complete:
+            return self
+        problem = f"{self.store.shown} is unfinished ({self.coverage})"
+        if damaged := self.inventory.damaged:
+            first = next(iter(damaged.values()))
+            problem += f", with {counted(len(damaged), 'damaged part')}: {first}"
+        if not partial:
+            raise Unfinished(
+                f"{problem}. Ask for --partial, or finish it with: {self.resume_command}"
+            )
+        note(f"Partial answer: {problem}.")
+        return self
+
+
+def open_at(store: Store, *, checksums: bool = False) -> StoredRun | None:
+    """The run in a store, finished or not, or None if there is none."""
+    manifest = read_manifest(store)
+    if manifest is None:
+        return None
+    return StoredRun(store, take_inventory(store, manifest, checksums=checksums))
+
+
+def open_named(run: Location, results: Location | None, *, checksums: bool = False) -> StoredRun:
+    """The run that the user named, finished or not."""
+    store = locate(run, results)
+    found = open_at(store, checksums=checksums)
+    if found is None:
+        hint = suggest(store.name, run_names(results_store(results)))
+        raise BadInput(f"There is no run at {store.shown}.{hint} See: dominosweep status")
+    return found

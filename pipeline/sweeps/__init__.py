@@ -1,0 +1,1 @@
+"""A sweep in one process: what was asked for, one part of it, and its figures."""

@@ -1,0 +1,144 @@
+"""Computing one range of items: the job's rows, through the tally and `keep`, to Parquet."""
+
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from dominosweep.pipeline.contract import Batch, Column, Job
+from dominosweep.pipeline.data.columns import (
+    Arrays,
+    JobRaised,
+    Rows,
+    WrongColumns,
+    WrongValue,
+    conform,
+)
+from dominosweep.pipeline.data.tally import Accumulator
+from dominosweep.pipeline.runs.folder import Record
+from dominosweep.pipeline.runs.parquet import Checksummed, tally_bytes, write_rows
+
+if TYPE_CHECKING:
+    from dominosweep.pipeline.data.condition import Condition
+
+
+class Stopped(Exception):
+    """Nobody wants the result any more."""
+
+
+FAULTS = (WrongColumns, WrongValue, JobRaised)
+
+
+@dataclass(frozen=True)
+class Computed:
+    """What is known about a range once its rows are written."""
+
+    groups: Arrays
+    tally_columns: Sequence[Column]
+    rows_counted: int
+    rows_stored: int
+    rows_bytes: int
+    rows_sha256: str
+
+    def tally_file(self, run: str, part: int, code_hash: str) -> bytes:
+        """The content of the tally file that marks this range done as `part`."""
+        sizes = (self.rows_counted, self.rows_stored, self.rows_bytes, self.rows_sha256)
+        return tally_bytes(self.groups, self.tally_columns, Record(run, part, code_hash, *sizes))
+
+
+@dataclass(frozen=True)
+class Computation:
+    """A job with its parameters and `keep`, ready to be applied to any range."""
+
+    job: Job[Any]
+    params: BaseModel
+    keep: str
+    should_stop: Callable[[], bool] = lambda: False
+
+    def write(self, start: int, stop: int, file: IO[bytes] | None) -> Computed:
+        """Tally the range, and write its kept rows to `file`, or only measure them for None."""
+        tally = Accumulator(self.job.tally, self.job.columns)
+        sink = Checksummed(file)
+        stored = write_rows(sink, self.kept_rows(start, stop, tally), self.job.columns)
+        groups = tally.result()
+        counted = int(groups["count"].sum())
+        if stored > counted or (self.keep == "true" and stored != counted):
+            raise WrongValue(f"its fused tally counts {counted:,} rows, but it gave {stored:,}")
+        return Computed(groups, tally.columns, counted, stored, sink.size, sink.digest.hexdigest())
+
+    def kept_rows(self, start: int, stop: int, tally: Accumulator) -> Iterator[Arrays]:
+        """Yield the rows that pass `keep`, while adding every row to `tally`."""
+        job = self.job
+        if job.fused_tally is not None:
+            for batch in self._batches(job.fused_tally, start, stop):
+                tally.add_groups(conform(batch, tally.columns, tally.columns))
+        tallied = [c for c in job.columns if c.name in job.tally.inputs] or job.columns[:1]
+        if self.keep == "false":
+            for counted in self.rows(start, stop, tallied) if job.fused_tally is None else ():
+                tally.add_rows(counted)
+            return
+        condition = None
+        if self.keep != "true":
+            condition = _condition(self.keep, tuple(job.columns), threading.get_ident())
+        for rows in self._rows(start, stop, job.columns):
+            if job.fused_tally is None:
+                tally.add_rows(rows.read(tallied))
+            if condition is None:
+                yield rows.read(job.columns)
+            elif (picked := condition.pick(rows)).size:
+                yield rows.read(job.columns, picked)
+
+    def rows(self, start: int, stop: int, columns: Sequence[Column]) -> Iterator[Arrays]:
+        """Every row of the range, checked."""
+        return (rows.read(columns) for rows in self._rows(start, stop, columns))
+
+    def _rows(self, start: int, stop: int, columns: Sequence[Column]) -> Iterator[Rows]:
+        names = frozenset(column.name for column in columns)
+        for batch in self._batches(self.job.compute, start, stop, names):
+            yield Rows(batch, columns, self.job.columns)
+
+    def _batches(self, source: Callable[..., Iterable[Batch]], *args: object) -> Iterator[Batch]:
+        def call() -> Iterator[Batch]:
+            batches = source(self.params, *args)
+            yield from [batches] if isinstance(batches, dict) else batches
+
+        batches = call()
+        while not self.should_stop():
+            try:
+                batch = next(batches)
+            except StopIteration:
+                return
+            except (Exception, SystemExit) as error:
+                # Marked, so that the job's own OSError is not taken for a failing disk.
+                raise JobRaised from error
+            yield batch
+        raise Stopped
+
+
+@lru_cache(maxsize=256)
+def _condition(text: str, columns: tuple[Column, ...], thread: int) -> "Condition":
+    """Checking one takes as long as a small part. Each thread needs its own connection."""
+    from dominosweep.pipeline.data.condition import Condition
+
+    return Condition(text, columns)
+
+
+def describe_fault(job: str, error: WrongColumns | WrongValue | JobRaised) -> str:
+    """What the job did wrong, with the frames of its own code if it raised."""
+    if not isinstance(error, JobRaised):
+        return f"The job {job} is at fault: {error}."
+    assert error.__cause__ is not None
+    if isinstance(error.__cause__, WrongColumns | WrongValue):
+        return " ".join(
+            [describe_fault(job, error.__cause__), *getattr(error.__cause__, "__notes__", ())]
+        )
+    trace = traceback.TracebackException.from_exception(error.__cause__)
+    ours = Path(__file__).parents[1]
+    frames = [frame for frame in trace.stack if not Path(frame.filename).is_relative_to(ours)]
+    trace.stack = traceback.StackSummary.from_list(frames)
+    return "".join(trace.format()).rstrip()

@@ -1,0 +1,125 @@
+"""What a sweep will cost, from timing a few sample ranges here. Nothing is stored."""
+
+import contextlib
+import random
+import statistics
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from dominosweep.pipeline.data.columns import has_text
+from dominosweep.pipeline.errors import RunFailed, SweepError, note
+from dominosweep.pipeline.runs.folder import records
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, describe_fault
+from dominosweep.pipeline.sweeps.sweep import Sweep
+from dominosweep.pipeline.wording import scaled
+
+PART_SECONDS = 0.02
+"""What a part costs besides its items: a task, and two files."""
+
+_SAMPLES = 12
+_SAMPLE_SECONDS = 0.2
+_BUDGET_SECONDS = 10
+_BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the whole run, on cores like this machine's."""
+
+    core_seconds: float
+    disk_bytes: float
+    items_sampled: int
+
+
+@dataclass(frozen=True)
+class _Sample:
+    items: int
+    seconds: float
+    rows_bytes: int
+    tally_bytes: int
+
+
+def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
+    """Time ranges from evenly spread strata of the space, since cost varies along it."""
+    manifest, rng = sweep.manifest, random.Random(0)
+    computation = Computation(sweep.job, sweep.params, manifest.keep)
+
+    def sample(part: int, items: int) -> _Sample:
+        start, stop = manifest.span(part)
+        items = min(items, stop - start)
+        start += rng.randrange((stop - start) // items) * items
+        began = time.perf_counter()
+        try:
+            computed = computation.write(start, start + items, None)
+        except FAULTS as error:
+            fault = describe_fault(sweep.job.name, error)
+            raise RunFailed(f"Items {start} to {start + items - 1} failed:\n{fault}") from None
+        tally = computed.tally_file(manifest.id, part, sweep.loaded.code_hash)
+        return _Sample(items, time.perf_counter() - began, computed.rows_bytes, len(tally))
+
+    if sweep.job.warm_up is not None:
+        with contextlib.suppress(Exception):  # A sample will report it.
+            sweep.job.warm_up(sweep.params)
+    middle, items = (manifest.parts - 1) // 2, 1
+    single = sample(middle, 1)
+    if single.seconds < _BUDGET_SECONDS:  # It may have compiled, or built tables.
+        # It takes several items to tell what a row costs from what a file does.
+        while items < manifest.part_size and sample(middle, items).seconds < (
+            _SAMPLE_SECONDS if items > 1 else _BUDGET_SECONDS / 4
+        ):
+            items *= 4
+    count = min(strata, manifest.parts)
+    edges = [manifest.parts * stratum // count for stratum in range(count + 1)]
+    samples: list[_Sample] = []
+    for stratum in rng.sample(range(count), count):
+        samples.append(sample(rng.randrange(edges[stratum], edges[stratum + 1]), items))
+        if sum(each.seconds for each in samples) > _BUDGET_SECONDS:
+            break
+    sampled = sum(each.items for each in samples)
+    scale = manifest.items / sampled
+    # The file of a single item is nearly all frame, which a part has only once.
+    frame = min(single.rows_bytes, *(each.rows_bytes for each in samples)) if items > 1 else 0
+    per_part = frame + statistics.mean(each.tally_bytes for each in samples)
+    return Estimate(
+        core_seconds=scale * sum(each.seconds for each in samples) + manifest.parts * PART_SECONDS,
+        disk_bytes=scale * sum(e.rows_bytes - frame for e in samples) + manifest.parts * per_part,
+        items_sampled=sampled,
+    )
+
+
+class DiskWatch:
+    """Warns, once, if the parts still to come will not fit."""
+
+    def __init__(self, sweep: Sweep, run: StoredRun, parts: int) -> None:
+        self._sweep, self._run, self._parts = sweep, run, parts
+        self._settled = False
+
+    def before_starting(self) -> None:
+        """Sample the job, but only if a row for each item would not fit even uncompressed."""
+        manifest, free = self._run.manifest, self._run.store.free_bytes()
+        width = sum(256 if has_text([c]) else np.dtype(c.type).itemsize for c in manifest.columns)
+        rows = 0 if manifest.keep == "false" else width * manifest.part_size
+        if free is not None and self._parts * (rows + 16 * _BLOCK_BYTES) > free:
+            with contextlib.suppress(SweepError):  # The run itself will report it.
+                roughly = estimate(self._sweep, _SAMPLES // 4)
+                self._compare(roughly.disk_bytes / manifest.parts)
+
+    def after_part(self, part: int) -> None:
+        """Project from the first finished part, which shows a job with many rows to an item."""
+        self._parts -= 1
+        if not self._settled:
+            with contextlib.suppress(SweepError):
+                self._compare(next(records(self._run.store, [part])).rows_bytes)
+            self._settled = True
+
+    def _compare(self, part_bytes: float) -> None:
+        needed, free = self._parts * (part_bytes + _BLOCK_BYTES), self._run.store.free_bytes()
+        if free is not None and needed > free:
+            self._settled = True
+            note(
+                f"Warning: this sweep needs about {scaled(needed, 'B')}, but the disk has "
+                f"{scaled(free, 'B')} free. Store fewer rows with --keep, or choose another --out."
+            )

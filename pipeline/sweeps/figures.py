@@ -1,0 +1,128 @@
+"""A run's headline numbers: from its tally, through its job, and against known values."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Any
+
+from dominosweep.pipeline.contract import Figure, Job
+from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.params import validate
+from dominosweep.pipeline.data.tally import totals
+from dominosweep.pipeline.errors import RunFailed, note
+from dominosweep.pipeline.jobcode import loading
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.wording import digits, grouped, parse_digits, percent
+
+
+def job_of(run: StoredRun) -> Job[Any] | None:
+    """The run's job, if it is at hand and still describes this run."""
+    found = loading.recall(run.manifest, run.inventory.code_hashes)
+    return found.job if found is not None and run.is_made_by(found.job) else None
+
+
+def figures_of(
+    run: StoredRun, job: Job[Any] | None, *, recompute: bool = False
+) -> dict[str, Figure]:
+    """The figures. Without the job, those recorded when the run finished, or else the totals."""
+    manifest, complete = run.manifest, run.inventory.complete
+    # A remembered job file may be older than the one that last gave this run its figures.
+    is_current = job is not None and (recompute or manifest.provenance.get("origin") == "installed")
+    if not is_current and complete and "figures" in manifest.provenance:
+        return decode(manifest.provenance["figures"])
+    if job is None and not complete:
+        note(f"The job {manifest.job} is not here to give figures. The tally can be queried.")
+        return {}
+    if job is None:
+        note(
+            f"The job {manifest.job} that made this run is not here; these are the tally's totals."
+        )
+    elif not (complete or job.partial_figures):
+        note(f"{job.name} has no figures until every part is done.")
+        return {}
+    groups = to_rows(run.tally)
+    if job is None or job.figures is None:
+        figures = totals(manifest.tally, manifest.columns, groups)
+    else:
+        params = validate(job, manifest.params)
+        try:
+            figures = {name: _plain(value) for name, value in job.figures(params, groups).items()}
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise RunFailed(f"The figures of {job.name} failed with {problem}") from error
+    for name, (value, source) in known_values(run, job).items():
+        if figures.get(name) != value:
+            raise RunFailed(
+                f"{run.store.shown} has {name} = {figures.get(name)}, but {source} has {value}. "
+                "Do not use this run; check it with: dominosweep verify"
+            )
+    return figures
+
+
+def known_values(run: StoredRun, job: Job[Any] | None) -> dict[str, tuple[int | str, str]]:
+    """The outside value and its source, for each figure of a finished run that has one."""
+    if job is None or not run.inventory.complete:
+        return {}
+    params = validate(job, run.manifest.params)
+    return {
+        known.figure: (known.value, known.source)
+        for known in job.known
+        if validate(job, known.params) == params
+    }
+
+
+def meanings_of(run: StoredRun, job: Job[Any] | None) -> dict[str, str]:
+    """A few words on each figure, with the source that it agrees with, if there is one."""
+    meanings = dict(job.meanings) if job else {}
+    for name, (_, source) in known_values(run, job).items():
+        meanings[name] = f"{meanings.get(name, '')} (as in {source})".strip()
+    return meanings
+
+
+def figure_text(figure: Figure) -> str:
+    """A figure for people to read."""
+    if isinstance(figure, Fraction):
+        return percent(figure)
+    if type(figure) is int:
+        return grouped(figure)
+    return "none" if figure is None else str(figure)
+
+
+def _plain(value: object) -> Figure:
+    if value is None or isinstance(value, str | Fraction | bool):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value) if math.isfinite(value) else None
+    raise TypeError(f"a figure must be a number, text or None, not {type(value).__name__}")
+
+
+def as_json(figure: Figure) -> str | float | None:
+    """Counts become decimal strings, which no JSON reader rounds, and shares become numbers."""
+    if isinstance(figure, Fraction | float):
+        return float(figure) if math.isfinite(figure) else None
+    return digits(figure) if type(figure) is int else figure
+
+
+def encode(figures: Mapping[str, Figure]) -> dict[str, Any]:
+    """The figures as the manifest records them, losing nothing."""
+
+    def entry(figure: Figure) -> dict[str, Any]:
+        if isinstance(figure, Fraction):
+            return {"share": [digits(figure.numerator), digits(figure.denominator)]}
+        return {"count" if type(figure) is int else "value": as_json(figure)}
+
+    return {name: entry(figure) for name, figure in figures.items()}
+
+
+def decode(stored: Mapping[str, Any]) -> dict[str, Figure]:
+    """The inverse of `encode`."""
+
+    def figure(entry: Mapping[str, Any]) -> Figure:
+        if "share" in entry:
+            return Fraction(*map(parse_digits, entry["share"]))
+        return parse_digits(entry["count"]) if "count" in entry else _plain(entry["value"])
+
+    return {name: figure(entry) for name, entry in stored.items()}

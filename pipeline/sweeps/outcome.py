@@ -1,0 +1,47 @@
+"""The last step of any command that adds parts: tidying a finished run, and its figures."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dominosweep.pipeline.contract import Figure, Job
+from dominosweep.pipeline.files.storage import StorageError
+from dominosweep.pipeline.runs import history
+from dominosweep.pipeline.runs.folder import remove_drafts
+from dominosweep.pipeline.runs.manifest import MANIFEST, read_manifest
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.figures import encode, figures_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run, its job if that is at hand, and its figures."""
+
+    run: StoredRun
+    job: Job[Any] | None
+    figures: dict[str, Figure]
+
+
+def conclude(run: StoredRun, job: Job[Any] | None, *, recompute: bool = False) -> Outcome:
+    """Mark the run finished if it is. A shard or a merge may leave it short, with no figures."""
+    if not run.inventory.complete:
+        return Outcome(run, job, {})
+    run.note_if_mixed()
+    figures = figures_of(run, job, recompute=recompute)
+    with contextlib.suppress(StorageError):  # A finished run on a read-only disk is still whole.
+        remove_drafts(run.store)
+        history.forget_failures(run.store)
+        run.save_tally()
+        _record_end(run, {"figures": encode(figures)} if job else {})
+    return Outcome(run, job, figures)
+
+
+def _record_end(run: StoredRun, more: dict[str, Any]) -> None:
+    manifest = read_manifest(run.store)
+    if manifest is None or manifest.id != run.manifest.id:
+        return
+    old = manifest.provenance
+    hosts = sorted({*old.get("hosts", ()), *history.hosts(run.store)})
+    new = old | {"hosts": hosts, "finished": old.get("finished") or history.now()} | more
+    if new != old:
+        run.store.write(MANIFEST, replace(manifest, provenance=new).to_bytes())

@@ -1,0 +1,37 @@
+# The public names. Type checkers read this list, and so does `lazy_loader` in __init__.py.
+
+from .jobs.chains.lines.counting import count_layouts as count_layouts
+from .jobs.chains.lines.odds import games_needed as games_needed
+from .jobs.chains.lines.trail import find_line as find_line
+from .jobs.chains.lines.trail import why_no_line as why_no_line
+from .jobs.common.cli.hand_file import read_hand as read_hand
+from .jobs.common.tiles.hands import parse_hand as parse_hand
+from .jobs.dobble.cli.deck_file import read_deck as read_deck
+from .jobs.dobble.decks.checking import check_deck as check_deck
+from .jobs.dobble.decks.making import make_deck as make_deck
+from .jobs.games.play.constructions import reduce_geography as reduce_geography
+from .jobs.games.play.constructions import reduce_hamiltonian as reduce_hamiltonian
+from .jobs.games.play.solve import solve_game as solve_game
+from .jobs.tiling.cli.board_file import read_board as read_board
+from .jobs.tiling.single.board import Board as Board
+from .jobs.tiling.single.game import TilingGame as TilingGame
+from .jobs.tiling.single.one_board import count_tilings as count_tilings
+from .jobs.tiling.single.one_board import domino_moves as domino_moves
+from .jobs.tiling.single.one_board import random_tiling as random_tiling
+from .jobs.tiling.single.one_board import tiling_obstruction as tiling_obstruction
+from .pipeline.api import Run as Run
+from .pipeline.api import open_run as open_run
+from .pipeline.api import run as run
+from .pipeline.contract import Claim as Claim
+from .pipeline.contract import Column as Column
+from .pipeline.contract import Job as Job
+from .pipeline.contract import Known as Known
+from .pipeline.contract import Plot as Plot
+from .pipeline.contract import Tally as Tally
+from .pipeline.contract import Trend as Trend
+from .pipeline.errors import BadInput as BadInput
+from .pipeline.errors import RunFailed as RunFailed
+from .pipeline.errors import SweepError as SweepError
+from .pipeline.errors import Unfinished as Unfinished
+from .pipeline.jobcode.function_job import extend as extend
+from .pipeline.jobcode.function_job import function_job as function_job

@@ -1,0 +1,165 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import dominosweep
+from dominosweep.jobs.common.numbers.intervals import ratio
+from dominosweep.jobs.tiling.kernels import five_methods, graph_kernels
+from dominosweep.jobs.tiling.reference import plain
+from dominosweep.jobs.tiling.sweeps.unique import TWO_TRIANGLES
+from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.sweeps.compute import Computation
+from tests.harness import tables
+
+# Legal, fatal and forced moves, and connected boards with one tiling, from separate programs.
+KNOWN = {
+    (1, 1): (0, 0, 0, 0),
+    (1, 7): (48, 10, 38, 12),
+    (2, 3): (42, 6, 21, 13),
+    (3, 3): (388, 88, 176, 56),
+    (4, 4): (46784, 14320, 18772, 1698),
+    (3, 6): (156784, 48138, 63418, 3639),
+    (4, 5): (626252, 202670, 243387, 12480),
+}
+
+
+def figures(name, **values):
+    job = registry.installed_job(name)
+    params = job.params(**values)
+    computed = Computation(job, params, "false").write(0, job.size(params), None)
+    return job.figures(params, to_rows(computed.groups))
+
+
+@pytest.mark.parametrize(("shape", "known"), KNOWN.items(), ids=str)
+def test_moves_and_unique_boards_are_the_known_ones(shape, known):
+    moves, unique = (figures(job, rows=shape[0], cols=shape[1]) for job in ("moves", "unique"))
+    assert (moves["legal_moves"], moves["fatal_moves"], moves["forced_moves"]) == known[:3]
+    assert moves["fatal_caught_by_colour"] == 0
+    assert unique["connected_uniquely_tileable"] == known[3]
+    assert (unique["without_leaf"], unique["forcing_failed"]) == (0, 0)
+
+
+def test_forcing_cannot_start_on_two_triangles_although_their_matching_is_unique():
+    control = figures("unique", rows=1, cols=1)
+    assert (control["control_matchings"], control["control_forced"]) == (1, 0)
+    neighbours, finished = np.zeros(6, np.uint64), np.empty(2, np.bool_)
+    for a, b in TWO_TRIANGLES:
+        neighbours[[a, b]] |= np.array([1 << b, 1 << a], np.uint64)
+    graph_kernels.force_leaves(np.array([0b111111, 0b001111], np.uint64), neighbours, finished)
+    assert finished.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (3, 6), (4, 5), (1, 9), (9, 1)], ids=str)
+def test_five_methods_agree(shape):
+    found = figures("crosscheck", rows=shape[0], cols=shape[1])
+    assert (found["disagreements"], found["matching_test_precision"]) == (0, 1)
+    assert found["boards"] == 2 ** math.prod(shape)
+
+
+@pytest.mark.parametrize("name", five_methods.METHODS)
+def test_a_planted_wrong_method_is_reported(name, monkeypatch):
+    right = five_methods.METHODS[name]
+
+    def wrong(masks, grid, neighbours, out):
+        right(masks, grid, neighbours, out)
+        out[masks == 0b101] = 1
+
+    monkeypatch.setitem(five_methods.METHODS, name, wrong)
+    found = figures("crosscheck", rows=3, cols=3)
+    assert found["disagreements"] == 1
+    assert found["matching_test_precision"] == (Fraction(98, 99) if name == "matching" else 1)
+
+
+def test_float64_first_fails_at_10x14_by_one(tmp_path):
+    assert figures("rectangles", max_cells=139)["first_float64_failure"] is None
+    run = dominosweep.run("rectangles", max_cells=150, results=tmp_path)
+    assert run.figures["first_float64_failure"] == "10x14"
+    assert (run.figures["aztec_diamonds"], run.figures["aztec_mismatches"]) == (8, 0)
+    assert 0 < run.figures["worst_product_error"] < 1e-11
+    rows = run.rows.to_pandas().set_index("shape")
+    assert rows.loc["10x14", ["tilings", "float64_error"]].tolist() == [16848161392724969, -1]
+    assert rows.loc["12x12", "float64_error"] == 0
+    assert math.isnan(rows.loc["3x5", "product_error"])
+
+
+SAMPLE = {"rows": 8, "cols": 8, "sample": 40_000, "seed": 3, "hole_probability": 0.1}
+
+
+@pytest.mark.parametrize("job", ["boards", "moves"])
+def test_a_sample_depends_on_its_seed_and_not_on_the_workers(tmp_path, job):
+    one, three, other = (
+        dominosweep.run(job, SAMPLE | {"seed": seed}, workers=workers, out=tmp_path / str(workers))
+        for workers, seed in [(1, 3), (3, 3), (2, 4)]
+    )
+    assert tables(one.path) == tables(three.path)
+    assert one.figures["tileable"] != other.figures["tileable"]
+
+
+def test_holes_come_with_the_probability_asked_for():
+    masks = [plain.sampled_mask(draw, 64, 1, 0.25) for draw in range(1000)]
+    for cell in (0, 31, 63):
+        assert 700 < sum(mask >> cell & 1 for mask in masks) < 800
+    assert [plain.sampled_mask(0, 64, 0, holes) for holes in (0, 1)] == [2**64 - 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("job", "name"), [("boards", "colour_test_precision"), ("moves", "fatal_share")]
+)
+def test_intervals_cover_the_truth_about_95_times_in_100(job, name):
+    exact = figures(job, rows=4, cols=4)
+    assert f"{name}_low" not in exact
+    samples = [figures(job, rows=4, cols=4, sample=2000, seed=seed) for seed in range(300)]
+    covered = sum(each[f"{name}_low"] <= exact[name] <= each[f"{name}_high"] for each in samples)
+    assert 273 <= covered <= 296
+
+
+def test_an_interval_with_one_trial_to_an_item_is_wilsons():
+    found = ratio("x", [(81, 1, 1), (182, 0, 1)], sampled=True)
+    assert (round(float(found["x_low"]), 4), round(float(found["x_high"]), 4)) == (0.2553, 0.3662)
+    assert ratio("x", [(20, 0, 1)], sampled=True)["x_high"] == pytest.approx(0.1611, abs=1e-4)
+    assert ratio("x", [], sampled=True) == {"x": None, "x_low": None, "x_high": None}
+
+
+@pytest.mark.parametrize(
+    ("job", "params", "message"),
+    [
+        ("boards", {"rows": 8, "cols": 9, "sample": 1}, "limit for a sample is 64"),
+        ("boards", {"rows": 2, "cols": 2, "seed": 1}, "Add sample=N"),
+        ("moves", {"rows": 2, "cols": 2, "sample": 1, "hole_probability": 2}, "hole_probability=2"),
+        ("crosscheck", {"rows": 5, "cols": 8}, "the limit is 2.36"),
+        ("rectangles", {"max_cells": 10**6}, "500"),
+        ("census", {"rows": 10, "cols": 10}, "not fit in memory.*Try tests=tileable"),
+        ("census", {"rows": 14, "cols": 14, "tests": "tileable"}, "not fit in memory"),
+        ("census", {"rows": 2, "cols": 2, "tests": "uniqe"}, "Did you mean 'unique'"),
+    ],
+)
+def test_bad_parameters_are_refused_at_once(tmp_path, job, params, message):
+    with pytest.raises(dominosweep.BadInput, match=message):
+        dominosweep.run(job, params, results=tmp_path)
+
+
+CENSUS_SHAPES = [(r, c) for r in range(1, 23) for c in range(1, 22 // r + 1)] + [(5, 5), (4, 7)]
+
+
+def test_the_census_equals_the_sweep():
+    for rows, cols in (shape for shape in CENSUS_SHAPES if shape[0] >= shape[1] or shape[0] > 2):
+        counted, swept = (figures(job, rows=rows, cols=cols) for job in ("census", "boards"))
+        assert counted.items() <= swept.items()
+
+
+def test_the_census_of_7x7_is_the_known_one():
+    found = figures("census", rows=7, cols=7)
+    assert (found["tileable"], found["uniquely_tileable"]) == (1800600894667, 425308904322)
+    assert found["components_balanced"] == 3112080750595
+
+
+def test_census_counts_pass_64_bits():
+    a, b = 1, 1  # A strip is tileable when its cells come in pairs: Fibonacci.
+    for _ in range(199):
+        a, b = b, a + b
+    found = figures("census", rows=200, cols=1)
+    assert found["tileable"] == found["uniquely_tileable"] == found["components_balanced"] == b
+    assert found["boards"] == 2**200

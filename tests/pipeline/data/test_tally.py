@@ -1,0 +1,65 @@
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dominosweep.pipeline.contract import Column, Tally
+from dominosweep.pipeline.data.columns import conform, from_arrow, to_arrow, to_rows
+from dominosweep.pipeline.data.tally import Accumulator
+
+VALUES = {
+    "bool": st.booleans(),
+    "int8": st.integers(-128, 127),
+    "int64": st.integers(-(2**63), 2**63 - 1) | st.sampled_from([-(2**63), 2**63 - 1]),
+    "uint64": st.integers(0, 2**64 - 1) | st.sampled_from([0, 2**64 - 2, 2**64 - 1]),
+    "bignum": st.integers(-3, 3) | st.integers(-(2**200), 2**200),
+    "string": st.text("ab'=", max_size=2),
+}
+COLUMNS = [Column(kind, kind) for kind in VALUES]
+NUMBERS = ("int8", "int64", "uint64", "bignum")
+
+
+def plain_tally(rows, by):
+    groups = {}
+    for row in rows:
+        groups.setdefault(tuple(row[name] for name in by), []).append(row)
+    return [
+        dict(zip(by, key, strict=True))
+        | {"count": len(members)}
+        | {
+            f"{label}_{name}": function(row[name] for row in members)
+            for label, function in [("sum", sum), ("least", min), ("greatest", max)]
+            for name in NUMBERS
+        }
+        for key, members in sorted(groups.items())
+    ]
+
+
+@given(
+    st.lists(st.lists(st.fixed_dictionaries(VALUES), max_size=8), max_size=4),
+    st.lists(st.sampled_from(list(VALUES)), unique=True, max_size=4),
+)
+def test_tallies_stored_and_merged_equal_plain_arithmetic(batches, by):
+    tally = Tally(by=by, sums=NUMBERS, least=NUMBERS, greatest=NUMBERS)
+    total = Accumulator(tally, COLUMNS)
+    for rows in batches:
+        part = Accumulator(tally, COLUMNS)
+        part.add_rows(conform({k: [row[k] for row in rows] for k in VALUES}, COLUMNS, COLUMNS))
+        total.add_groups(from_arrow(to_arrow(part.result(), part.columns), part.columns))
+    assert to_rows(total.result()) == plain_tally([row for rows in batches for row in rows], by)
+
+
+def test_many_groups_survive_being_merged_along_the_way():
+    columns = [Column("key", "int64")]
+    tally = Accumulator(Tally(by="key"), columns)
+    for step in (1, 2, 3):
+        tally.add_rows(conform({"key": range(0, 30_000, step)}, columns, columns))
+    expected = [1 + (key % 2 == 0) + (key % 3 == 0) for key in range(30_000)]
+    assert tally.result()["count"].tolist() == expected
+
+
+def test_least_and_greatest_pass_over_nan():
+    columns = [Column("x", "float64")]
+    tally = Accumulator(Tally(least="x", greatest="x"), columns)
+    tally.add_rows(conform({"x": [math.nan, 2.5, -1, math.nan]}, columns, columns))
+    assert to_rows(tally.result()) == [{"count": 4, "least_x": -1, "greatest_x": 2.5}]
