@@ -1,24 +1,19 @@
 """The `kernel` decorator: Numba compilation with a cache that cannot go stale.
 
-Numba checks only the file of the function it loads, so editing a callee in another file would
-leave the caller's old machine code in use. A module's cache folder is therefore named after a
-hash of its source and of all the job modules that it imports, directly or not. The name also has
-the host's, because Numba's cache is not safe to share over a network file system.
+A kernel's machine code includes that of the kernels it calls, which may be in other files. So it
+is cached under a hash of its module's source and of every job module imported, directly or not.
 """
 
 import hashlib
-import logging
-import os
-import platform
 import re
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import config, event
+
+from dominosweep.pipeline.files.kernel_cache import cached
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,15 +23,9 @@ _IMPORT = re.compile(r"from (dominosweep\.jobs[\w.]*) import (\([^)]*\)|.*)")
 
 def kernel(function: F) -> F:
     """Compile `function` on first use. It runs without the GIL, so threads use every core."""
-    folder = _cache_folder(function.__module__)
-    settings = cast(Any, config)
-    # Numba reads this global when it decorates; other code's kernels must keep their own folder.
-    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder or "")
-    try:
-        compiled = numba.njit(nogil=True, cache=folder is not None, error_model="numpy")(function)
-    finally:
-        settings.CACHE_DIR = usual
-    return cast(F, compiled)
+    compiled = cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+    module = function.__module__
+    return cached(compiled, _digest(module)) if _source(module) else compiled
 
 
 @cache
@@ -57,41 +46,5 @@ def _sources_reached(module: str) -> list[str]:
 
 
 @cache
-def _cache_folder(module: str) -> Path | None:
-    """A writable folder for this version of a module's kernels, or None if there is none."""
-    digest = hashlib.sha256("".join(_sources_reached(module)).encode())
-    try:
-        base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-        root = Path(base or Path.home() / ".cache") / "dominosweep" / "kernels"
-        folder = root / f"{platform.node()}-{digest.hexdigest()[:16]}"
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):
-        return None
-    return folder
-
-
-class _CompileNotice(event.Listener):
-    """Explains the pause, once, when one of our kernels is not in the cache."""
-
-    told = False
-
-    def on_start(self, event: Any) -> None:
-        module = event.data["dispatcher"].py_func.__module__ or ""
-        if self.told or not module.startswith(_JOBS):
-            return
-        self.told = True
-        later = (
-            "Later runs reuse them."
-            if _cache_folder(module)
-            else "Set NUMBA_CACHE_DIR to a writable folder to keep them for later runs."
-        )
-        logging.getLogger("dominosweep").warning(
-            "Compiling kernels for this machine, which takes some seconds. %s", later
-        )
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+def _digest(module: str) -> str:
+    return hashlib.sha256("".join(_sources_reached(module)).encode()).hexdigest()

@@ -8,26 +8,21 @@ CALLER = IMPORT + "from dominosweep.jobs.callee import value\ncall = kernel(lamb
 CALLEE = IMPORT + "value = kernel(lambda: {})\n"
 
 
-def call(shell, value, env=None):
+def call(shell, value):
     package = shell / "dominosweep/jobs"
     shutil.copytree(ROOT / "jobs/common", package / "common", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "pipeline", package.parent / "pipeline", dirs_exist_ok=True)
     (package.parent / "__init__.py").touch()
     (package / "caller.py").write_text(CALLER)
     (package / "callee.py").write_text(CALLEE.format(value))
     program = "from dominosweep.jobs.caller import call; print(call())"
-    result = shell.finish(shell.spawn(sys.executable, "-B", "-c", program, env=env))
+    result = shell.finish(shell.spawn(sys.executable, "-B", "-c", program))
     return int(result.stdout), result.stderr
 
 
 def test_kernels_compile_once_with_a_notice_and_again_when_a_callee_is_edited(shell):
+    shell.env["NUMBA_CACHE_DIR"] = str(shell / "cache")
     value, notes = call(shell, 1)
     assert (value, notes.count("Compiling kernels")) == (1, 1)
     assert call(shell, 1) == (1, "")
     assert call(shell, 2)[0] == 2
-
-
-def test_kernels_run_without_a_writable_cache(shell):
-    (shell / "file").touch()
-    value, notes = call(shell, 3, env={"NUMBA_CACHE_DIR": str(shell / "file")})
-    assert value == 3
-    assert "NUMBA_CACHE_DIR" in notes
