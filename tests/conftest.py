@@ -1,10 +1,13 @@
+import multiprocessing
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
 
 from tests import services
+from tests.forking import launch
 from tests.harness import ROOT, Shell, tables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,6 +26,10 @@ def _own_environment(tmp_path_factory):
         patch.setenv("NUMBA_CACHE_DIR", str(ROOT / ".pytest_cache"))
         patch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path_factory.mktemp("dask")))
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("MPLCONFIGDIR", str(ROOT / ".pytest_cache/matplotlib"))
+        # OpenBLAS starts a thread for each core, and they spin, in every process.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        launch.remember_environment()
         yield
 
 
@@ -43,6 +50,14 @@ def shell(tmp_path):
     shell = Shell(tmp_path)
     yield shell
     shell.close()
+
+
+@pytest.fixture
+def forked_workers():
+    """The worker processes of a local cluster that the test itself starts are quick to start."""
+    multiprocessing.set_executable(launch.python_for(launch.session_environment))
+    yield
+    multiprocessing.set_executable(sys.executable)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pyarrow.parquet as pq
 
+from tests.forking.launch import python_for
+
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 
@@ -42,7 +44,11 @@ def listening(process):
 
 
 class Shell:
-    """A working folder, with the sample job installed."""
+    """A working folder, with the sample job installed.
+
+    `spawn` and `start` give a new process, to watch or to signal. The methods that wait for an
+    answer fork one that has the large libraries loaded, unless NO_FORKS is set.
+    """
 
     def __init__(self, root):
         self.folder, self.control, self.site = root / "work", root / "control", root / "site"
@@ -77,8 +83,15 @@ class Shell:
         assert process.returncode == status, f"{out}\n{err}"
         return subprocess.CompletedProcess(process.args, status, out, err)
 
-    def run(self, *words, status=0, stdin=None, **options):
-        return self.finish(self.start(*words, stdin=subprocess.PIPE, **options), status, stdin)
+    def python(self, *words, status=0, stdin=None, env=None, **options):
+        """The result of `python FILE ...` or `python -c CODE ...`."""
+        special = options.keys() - {"cwd"}
+        python = sys.executable if special else python_for(self.env | (env or {}))
+        process = self.spawn(python, *words, stdin=subprocess.PIPE, env=env, **options)
+        return self.finish(process, status, stdin)
+
+    def run(self, *words, **options):
+        return self.python(BIN / "dominosweep", *words, **options)
 
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)

@@ -3,7 +3,6 @@
 import re
 import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -21,7 +20,7 @@ def test_the_examples_work(shell, page):
         if kind == "python":
             file = shell.write(title or "example.py", text)
             if not title:
-                shell.finish(shell.spawn(sys.executable, file))
+                shell.python(file)
             continue
         for step in text.split("$ dominosweep ")[1:]:
             command, _, shown = step.partition("\n")
