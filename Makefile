@@ -1,29 +1,42 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+RUNTIME := .venv/installed
+DEVELOPMENT := .venv/installed-dev
+
+# The pins are complete, so pip has nothing to resolve. Compiling every module would take most of
+# its time, and few are ever imported: Python compiles those on first use, and must keep them.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: sweep test lint install benchmark
 
-sweep: $(INSTALLED)
+sweep: $(RUNTIME)
 	$(BIN)/dominosweep run configs/boards_small.toml
 
-test: $(INSTALLED)
+test: $(DEVELOPMENT)
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-lint: $(INSTALLED)
+lint: $(DEVELOPMENT)
+	$(BIN)/python -m pip check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(INSTALLED)
+benchmark: $(DEVELOPMENT)
 	@$(BIN)/python -m benchmarks
 
-install: $(INSTALLED)
+install: $(DEVELOPMENT)
 
-$(INSTALLED): pyproject.toml requirements.txt
+# The project, its dependencies and its build backend.
+$(RUNTIME): pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(INSTALL) --requirement requirements.txt
+	$(INSTALL) --no-build-isolation --editable .
+	touch $@
+
+# The extras, the test servers and the linters.
+$(DEVELOPMENT): $(RUNTIME) requirements-dev.txt
+	$(INSTALL) --requirement requirements-dev.txt
 	touch $@
