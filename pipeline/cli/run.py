@@ -2,7 +2,7 @@
 
 import sys
 
-from dominosweep.pipeline.cli import collector, options
+from dominosweep.pipeline.cli import options, process
 from dominosweep.pipeline.cli.output import print_json, results_only
 
 
@@ -39,7 +39,7 @@ def run(
             wait_seconds=wait,
         ),
         shard=None if shard is None else Shard.parse(shard),
-        on_start=collector.settle,
+        on_start=process.collect_garbage_as_usual,
         fresh=fresh,
         allow_code_change=allow_code_change,
     )
