@@ -1,5 +1,6 @@
 # The public names. Type checkers read this list, and so does `lazy_loader` in __init__.py.
 
+from . import masks as masks
 from .jobs.chains.lines.counting import count_layouts as count_layouts
 from .jobs.chains.lines.odds import games_needed as games_needed
 from .jobs.chains.lines.trail import find_line as find_line
@@ -14,6 +15,7 @@ from .jobs.games.play.constructions import reduce_hamiltonian as reduce_hamilton
 from .jobs.games.play.solve import solve_game as solve_game
 from .jobs.tiling.cli.board_file import read_board as read_board
 from .jobs.tiling.single.board import Board as Board
+from .jobs.tiling.single.every_tiling import tilings as tilings
 from .jobs.tiling.single.game import TilingGame as TilingGame
 from .jobs.tiling.single.one_board import count_tilings as count_tilings
 from .jobs.tiling.single.one_board import domino_moves as domino_moves
