@@ -26,7 +26,9 @@ lint: $(DEVELOPMENT)
 benchmark: $(DEVELOPMENT)
 	@$(BIN)/python -m benchmarks
 
+# Compiled ahead, the commands start quickly even where Python may not write its own bytecode.
 install: $(DEVELOPMENT)
+	$(BIN)/python -m compileall -q -j 0 -x '/tests/' .venv/lib
 
 # The project, its dependencies and its build backend.
 $(RUNTIME): pyproject.toml requirements.txt

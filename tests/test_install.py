@@ -1,48 +1,123 @@
-"""The project, installed as users install it, runs a sweep far from the checkout."""
+"""The project, installed in each way that users install it, runs a sweep beside their own code."""
 
 import json
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from tests.harness import ROOT
 
+PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--ignore-installed", "--no-compile"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+SCRIPT = """
+import dominosweep, jobs, pipeline
+run = dominosweep.run("decks", max_order=3, workers=1, out="from_python")
+print(run.figures["valid_decks"], jobs.OWNER, pipeline.OWNER, dominosweep.__file__)
+"""
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_a_sweep(shell, tmp_path, source):
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """The address of a Dask scheduler without workers."""
+    loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=0, protocol="tcp", dashboard_address=None, **loopback) as cluster:
+        yield cluster.scheduler_address
+
+
+def files_under(package):
+    # Each folder is listed by itself, since rglob does not follow the links in src/.
+    paths = [path for top in package.iterdir() for path in (top, *top.rglob("*"))]
+    return {p.relative_to(package) for p in paths if p.is_file() and "__pycache__" not in p.parts}
+
+
+def install(source, checkout, home):
+    """Install the checkout in a new environment, and give the folders that this adds to."""
+
     def call(*command):
-        return shell.finish(shell.spawn(*command)).stdout
+        done = subprocess.run(command, cwd=checkout, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
 
-    checkout, home = tmp_path / "checkout", tmp_path / "venv"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "results", "__pycache__"))
     venv.create(home, symlinks=True)
-    # The dependencies are borrowed, to spare the network. Their folder's .pth files are not read,
-    # so the checkout is not on the path.
     site = Path(sysconfig.get_path("purelib", vars={"base": home}))
+    # The dependencies are borrowed, to spare the network. Their folder's .pth files are not read,
+    # so this repository is not on the path.
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    offline = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
     if source == "wheel":
-        call(sys.executable, "-m", "pip", "wheel", *offline, "--wheel-dir", tmp_path, checkout)
-        [target] = tmp_path.glob("*.whl")
+        target = ["."]  # pip builds the wheel, and installs that.
+    elif source == "sdist":
+        call(sys.executable, "-m", "hatchling", "build", "--target", "sdist")
+        target = checkout.glob("dist/*.tar.gz")
+    elif source == "editable":
+        target = ["--editable", "."]
     else:
         author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for words in (["init"], ["add", "."], [*author, "commit", "-m", "Everything"]):
-            subprocess.run(["git", *words], cwd=checkout, check=True, capture_output=True)
-        target = f"git+{checkout.as_uri()}"
-    call(home / "bin/python", "-m", "pip", "install", *offline, "--ignore-installed", target)
-    shutil.rmtree(checkout)
-    where = call(home / "bin/python", "-c", "import jobs; print(jobs.__file__)")
-    assert where.startswith(str(site))
-    # An installed copy has a kernel cache of its own, so only one of the two compiles.
+            call("git", *words)
+        target = [f"git+{checkout.as_uri()}"]
+    call(home / "bin/python", *PIP_INSTALL, *OFFLINE, *target)
+    path_files = [file for file in site.glob("*.pth") if file.name != "borrowed.pth"]
+    return [site, *(Path(line) for file in path_files for line in file.read_text().splitlines())]
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "editable", "git"])
+def test_an_install_adds_one_name_and_runs_beside_the_users_jobs_and_pipeline(
+    shell, scheduler, tmp_path, source
+):
+    def call(program, *words):
+        return shell.finish(shell.spawn(home / "bin" / program, *words)).stdout
+
+    checkout, home = tmp_path / "checkout", tmp_path / "venv"
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "dist", "results")
+    shutil.copytree(ROOT, checkout, symlinks=True, ignore=ignored)
+    added = [path for folder in install(source, checkout, home) for path in folder.iterdir()]
+    [package] = [path for path in added if path.suffix not in (".pth", ".dist-info")]
+    assert package.name == "dominosweep"
+    assert files_under(package) == files_under(checkout / "src/dominosweep")
+    typing_and_data = ["py.typed", "__init__.pyi", "pipeline/answers/report/page.html"]
+    assert files_under(package) > set(map(Path, typing_and_data))
+    if source != "editable":
+        shutil.rmtree(checkout)
+
+    for name in ("jobs.py", "pipeline.py"):
+        shell.write(name, "OWNER = 'user'")
+    # With -m, the worker's folder comes first on its path.
+    listen = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+    worker_words = ["-m", "dask", "worker", scheduler, *listen, "--nthreads", 1, "--no-nanny"]
+    shell.spawn(home / "bin/python", *worker_words, stderr=subprocess.DEVNULL)
+    assert call("python", "-c", SCRIPT) == f"4 user user {package / '__init__.py'}\n"
+    # Each installed copy has a kernel cache of its own, so only one of them compiles.
     sweep = ["boards", "rows=3", "cols=3"] if source == "wheel" else ["decks", "max_order=3"]
-    summary = json.loads(call(home / "bin/dominosweep", "run", *sweep, "--json"))
+    summary = json.loads(call("dominosweep", "run", *sweep, "--scheduler", scheduler, "--json"))
     if source == "wheel":
         assert summary["figures"]["tileable"] == "98"
-        assert "</html>" in call(home / "bin/dominosweep", "report", "boards_3x3", "--output", "-")
+        assert "</html>" in call("dominosweep", "report", "boards_3x3", "--output", "-")
     else:
         assert summary["figures"]["valid_decks"] == "4"
+
+
+def test_make_sweep_installs_the_dependencies_and_the_build_backend_and_no_more():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    # Hatchling asks for `editables` only when it makes an editable install.
+    wanted = [*project["project"]["dependencies"], *project["build-system"]["requires"]]
+    pending, needed = [*wanted, "editables"], set()
+    while pending:
+        requirement = Requirement(pending.pop())
+        name = canonicalize_name(requirement.name)
+        if name not in needed and (not requirement.marker or requirement.marker.evaluate()):
+            needed.add(name)
+            pending += metadata.requires(name) or []
+    pins = (ROOT / "requirements.txt").read_text().split()
+    pinned = {canonicalize_name(Requirement(pin).name) for pin in pins}
+    assert needed <= pinned
+    if sys.version_info < (3, 12):  # Newer Pythons need fewer backports.
+        assert needed == pinned
