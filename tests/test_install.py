@@ -20,8 +20,8 @@ from tests.harness import ROOT
 PIP_INSTALL = ["-m", "pip", "install", "--quiet", "--ignore-installed", "--no-compile"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 SCRIPT = """
-import dominosweep, jobs, pipeline
-run = dominosweep.run("decks", max_order=3, workers=1, out="from_python")
+import sys, dominosweep, jobs, pipeline
+run = dominosweep.run("decks", max_order=3, scheduler=sys.argv[1], out="from_python")
 print(run.figures["valid_decks"], jobs.OWNER, pipeline.OWNER, dominosweep.__file__)
 """
 
@@ -94,15 +94,13 @@ def test_an_install_adds_one_name_and_runs_beside_the_users_jobs_and_pipeline(
     listen = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     worker_words = ["-m", "dask", "worker", scheduler, *listen, "--nthreads", 1, "--no-nanny"]
     shell.spawn(home / "bin/python", *worker_words, stderr=subprocess.DEVNULL)
-    assert call("python", "-c", SCRIPT) == f"4 user user {package / '__init__.py'}\n"
-    # Each installed copy has a kernel cache of its own, so only one of them compiles.
-    sweep = ["boards", "rows=3", "cols=3"] if source == "wheel" else ["decks", "max_order=3"]
-    summary = json.loads(call("dominosweep", "run", *sweep, "--scheduler", scheduler, "--json"))
-    if source == "wheel":
-        assert summary["figures"]["tileable"] == "98"
+    assert call("python", "-c", SCRIPT, scheduler) == f"4 user user {package / '__init__.py'}\n"
+    summary = call("dominosweep", "run", "decks", "max_order=3", "--scheduler", scheduler, "--json")
+    assert json.loads(summary)["figures"]["valid_decks"] == "4"
+    if source == "wheel":  # Each installed copy compiles for itself, so only one sweeps boards.
+        summary = call("dominosweep", "run", "boards", "rows=3", "cols=3", "--json")
+        assert json.loads(summary)["figures"]["tileable"] == "98"
         assert "</html>" in call("dominosweep", "report", "boards_3x3", "--output", "-")
-    else:
-        assert summary["figures"]["valid_decks"] == "4"
 
 
 def test_make_sweep_installs_the_dependencies_and_the_build_backend_and_no_more():
