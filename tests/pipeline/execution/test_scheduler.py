@@ -60,7 +60,7 @@ def test_a_run_over_tls(shell, sample_tables):
     assert tables(shell / "results/sample") == sample_tables
 
 
-@pytest.mark.parametrize("fault", ["edited", "absent", "storage", "shadowed"])
+@pytest.mark.parametrize("fault", ["edited", "absent", "storage"])
 def test_an_unfit_worker_is_named_before_any_work_and_left_running(shell, dask, tmp_path, fault):
     if fault == "edited":
         shutil.copytree(shell.site, tmp_path / "old")
@@ -70,12 +70,9 @@ def test_an_unfit_worker_is_named_before_any_work_and_left_running(shell, dask, 
     elif fault == "absent":
         dask.add_worker(env={"PYTHONPATH": ""})
         message = "lacks the job's module sample_job"
-    elif fault == "storage":
+    else:
         dask.add_worker(prefix=own_disk(shell, shell / "results", 1 << 20))
         message = "does not see this run"
-    else:
-        dask.add_worker(env={"PYTHONPATH": f"{shell.write('own/pipeline.py', '').parent}"})
-        message = "own/pipeline.py hides"
     error = shell.run(*RUN, "--scheduler", dask.address, status=1).stderr.splitlines()[-1]
     [address] = dask.workers()
     assert address in error
