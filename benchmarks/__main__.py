@@ -29,7 +29,7 @@ def main(names: list[str]) -> None:
             if status := subprocess.call([sys.executable, "-m", "benchmarks", name]):
                 raise SystemExit(status)
         return
-    print(f"## {TITLES[names[0]]}\n\n| {hardware()} | Result | Target |\n|---|---|---|", flush=True)
+    print(f"## {TITLES[names[0]]}\n\n| {hardware()} | Result |\n|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         import_module(f"benchmarks.{names[0]}").main(Path(folder))

@@ -24,16 +24,16 @@ def _sweep(scratch: Path, rows: int, cols: int, keep: str) -> list[object]:
 def small(scratch: Path) -> None:
     """Start-up, and sweeps that store every row."""
     measure("--help")
-    print_row("`--help`", f"{median_of(5, '--help').seconds:.2f} s", "0.5 s")
+    print_row("`--help`", f"{median_of(5, '--help').seconds:.2f} s")
     first = measure(*_sweep(scratch, 4, 4, "true"), env={"NUMBA_CACHE_DIR": str(scratch / "new")})
     told = "with a notice" if "Compiling" in first.stderr else "WITH NO NOTICE"
-    print_row("4x4, first ever, compiling", f"{first.seconds:.1f} s, {told}", "20 s")
+    print_row("4x4, first ever, compiling", f"{first.seconds:.1f} s, {told}")
     run = median_of(5, *_sweep(scratch, 4, 4, "true"))
-    print_row("4x4, every row", f"{run.seconds:.1f} s", "3 s")
+    print_row("4x4, every row", f"{run.seconds:.1f} s")
     run = median_of(3, *_sweep(scratch, 5, 5, "true"))
-    print_row("5x5, every row", _cost(run), "8 s, 1,000 MB")
+    print_row("5x5, every row", _cost(run))
     size = sum(file.stat().st_size for file in (scratch / "run").rglob("*.parquet"))
-    print_row("5x5, size on disk", f"{size / int(run.json['rows_stored']):.3f} bytes a row", "1")
+    print_row("5x5, size on disk", f"{size / int(run.json['rows_stored']):.3f} bytes a row")
 
 
 def storing() -> None:
@@ -59,7 +59,7 @@ def storing() -> None:
             raise SystemExit("pyarrow alone wrote another file.")
     each, floor = (seconds / (len(starts) * size) * 1e9 for seconds in (ours, theirs))
     result = f"{each:.1f} ns a row against {floor:.1f} ns: {each / floor:.2f} times"
-    print_row("6x6, every row, against pyarrow alone", result, "1.3 times")
+    print_row("6x6, every row, against pyarrow alone", result)
 
 
 def large(scratch: Path) -> None:
@@ -67,15 +67,15 @@ def large(scratch: Path) -> None:
     print_row("5x6, `--keep false`", _cost(measure(*_sweep(scratch, 5, 6, "false"))))
     run, baseline = _whole(scratch, "false"), nanoseconds_per_board()
     each = run.seconds * CORES / 2**36 * 1e9
-    print_row("6x6, `--keep false`", _cost(run), "90 s, memory as 5x6")
-    print_row("6x6, on each core", f"{each:.2f} ns a board", "2.6 ns")
+    print_row("6x6, `--keep false`", _cost(run))
+    print_row("6x6, on each core", f"{each:.2f} ns a board")
     result = f"{baseline:.0f} ns a board: {baseline / each:.0f} times"
-    print_row("6x6, against the per-board baseline", result, "28 times")
+    print_row("6x6, against the per-board baseline", result)
     run = _whole(scratch, UNIQUE)
     if run.json["rows_stored"] != run.json["figures"]["connected_uniquely_tileable"]:
         raise SystemExit("The rows stored are not the ones that the tally counts.")
     stored = f"{int(run.json['rows_stored']):,} rows"
-    print_row(f'6x6, `--keep "{UNIQUE}"`', f"{_cost(run)}, {stored}", "180 s")
+    print_row(f'6x6, `--keep "{UNIQUE}"`', f"{_cost(run)}, {stored}")
 
 
 def _whole(scratch: Path, keep: str) -> Measured:

@@ -48,19 +48,19 @@ def listing() -> None:
     assert walks.tobytes() == expected
     assert len(walks) * search.weight(0) == published(6)
     result = f"{seconds * 1000:.0f} ms; {slow / seconds:.0f} times as fast as plain Python"
-    print_row(f"Listing double-6's {len(walks):,} canonical layouts", result, "35 ms")
+    print_row(f"Listing double-6's {len(walks):,} canonical layouts", result)
 
 
 def jobs(scratch: Path) -> None:
     """The two jobs, as whole commands."""
     answer, seconds = command("run", "layouts", "double=8", "--results", scratch)
     assert answer["figures"]["valid_layouts"] == str(published(8))
-    print_row("`run layouts double=8`", f"{seconds:.1f} s", "30 s")
+    print_row("`run layouts double=8`", f"{seconds:.1f} s")
 
     command("run", "circuits", "double=2", "--results", scratch)
     answer, seconds = command("run", "circuits", "double=20", "--results", scratch)
     assert answer["figures"]["eulerian_circuits"] == str(known.CIRCUITS[20])
-    print_row("`run circuits double=20`", f"{seconds:.1f} s", "15 s; the aim is 5 s")
+    print_row("`run circuits double=20`", f"{seconds:.1f} s")
 
     count_layouts(full_set(10))
     valid, seconds = timed(lambda: count_layouts(full_set(20)))
@@ -87,7 +87,7 @@ def one_hand(scratch: Path) -> None:
     answer, seconds = command("chain", "count", file)
     assert answer["valid_layouts"] == str(valid)
     result = f"{seconds:.2f} s, of which counting is {inner * 1000:.0f} ms"
-    print_row("`chain count`, the slowest of 2,000 hands of 28 tiles", result, "2 s")
+    print_row("`chain count`, the slowest of 2,000 hands of 28 tiles", result)
 
     for values in (10, 1_000_000):
         tiles = shuffled_line(rng, values, 1_000_000, doubles=True)
@@ -95,11 +95,11 @@ def one_hand(scratch: Path) -> None:
         answer, seconds = command("chain", "solve", file)
         assert all(a[1] == b[0] for a, b in itertools.pairwise(answer["line"]))
         assert Counter(map(frozenset, answer["line"])) == Counter(map(frozenset, tiles))
-        print_row(f"`chain solve`, a million tiles, {values:,} values", f"{seconds:.1f} s", "10 s")
+        print_row(f"`chain solve`, a million tiles, {values:,} values", f"{seconds:.1f} s")
 
 
 def main(scratch: Path) -> None:
-    """Print a row for each target."""
+    """Print the rows of the table."""
     listing()
     jobs(scratch)
     one_hand(scratch)

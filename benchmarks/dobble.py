@@ -39,7 +39,7 @@ def order_128(scratch: Path) -> None:
     cold = measure(*words, env={"NUMBA_CACHE_DIR": str(scratch / "no kernels")})
     made = median_of(3, *words)
     result = f"{made.seconds:.1f} s; {cold.seconds:.1f} s the first time, with compiling"
-    print_row("`dobble make --symbols 129`, with its check of 136 million pairs", result, "3 s")
+    print_row("`dobble make --symbols 129`, with its check of 136 million pairs", result)
     *kept, lost = made.stdout.splitlines()
     (scratch / "deck.txt").write_text("\n".join(kept))
     checked = measure("dobble", "check", scratch / "deck.txt", "--json")
@@ -54,7 +54,7 @@ def sweep(scratch: Path) -> None:
     figures = run.json["figures"]
     require((figures["valid_decks"], figures["shift_exceptions"]) == ("75", "0"), "the sweep")
     result = f"{run.seconds:.1f} s, {int(figures['pairs_checked']) / 1e9:.1f} billion pairs"
-    print_row("`decks max_order=128`", result, "60 s")
+    print_row("`decks max_order=128`", result)
 
 
 def write_photos(folder: Path, count: int) -> None:
@@ -87,7 +87,6 @@ def printing(scratch: Path) -> None:
     print_row(
         f"`dobble print` from 57 photos of 12 megapixels, {given / 1e6:.0f} MB",
         f"{run.seconds:.1f} s, a PDF of {pdf.stat().st_size / 1e6:.1f} MB",
-        "20 s, 20 MB",
     )
 
 

@@ -86,4 +86,4 @@ def hardware() -> str:
 
 def print_row(measure: str, result: str, target: str = "") -> None:
     """One line of the table."""
-    print(f"| {measure} | {result} | {target} |", flush=True)
+    print(f"| {measure} | {result} |", flush=True)

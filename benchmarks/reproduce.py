@@ -7,6 +7,6 @@ from benchmarks.measure import measure, print_row
 
 def main(scratch: Path) -> None:
     """Print the rows of the table. The kernel cache starts empty."""
-    for when, target in (("first ever, compiling", ""), ("kernels compiled", "about a minute")):
+    for when in ("first ever, compiling", "kernels compiled"):
         run = measure("reproduce", "--json")
-        print_row(f"{len(run.json['claims'])} claims, {when}", f"{run.seconds:.0f} s", target)
+        print_row(f"{len(run.json['claims'])} claims, {when}", f"{run.seconds:.0f} s")
