@@ -88,7 +88,7 @@ def sweeps(scratch: Path) -> None:
     for words in ("deals double=2 hand_size=3", "reductions kind=hamiltonian vertices=2"):
         measure("run", *words.split(), "--results", scratch)  # Compiles.
     for words, expected in [
-        ("deals double=6 hand_size=14 rules=strict", {"deals": 40_116_600, "classes": 11_034}),
+        ("deals double=6 hand_size=14 rules=strict", {"deals": 40_116_600, "wins": 32_876_490}),
         ("reductions kind=hamiltonian vertices=6", {"instances": 2**15, "disagreements": 0}),
         ("reductions kind=geography a=3 b=3", {"instances": 2**18, "disagreements": 0}),
     ]:

@@ -1,4 +1,8 @@
-"""Dealing and solving many deals. A deal is an array of tile numbers, by seat and ascending."""
+"""Dealing and solving many deals.
+
+Tiles are numbered in ascending order from 0. `deals[index, seat]` has the numbers of one hand, in
+ascending order, and `halves[number]` has that tile's two values.
+"""
 
 from typing import Any
 
@@ -6,19 +10,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.jit import kernel
-from dominosweep.jobs.games.kernels.search_kernel import NO_END, SINGLE, State, advance, load, pose
+from dominosweep.jobs.games.kernels.search_kernel import advance
+from dominosweep.jobs.games.kernels.search_state import (
+    NO_END,
+    SINGLE,
+    State,
+    inlined,
+    set_root,
+    start_game,
+)
 
-Dealt = NDArray[np.uint8]
+TileNumbers = NDArray[np.uint8]
+Integers = NDArray[np.int64]
 
+_SETUP_STEPS = 64
+"""About what it costs to set up a search, in steps of the search."""
 _OPENING = np.array([NO_END, NO_END, 0])
-"""Ends and turn. As literals they would have `pose` compiled a second time."""
+"""The ends and the turn before the lead. Given literals, Numba would compile `set_root` again."""
 
 
 @kernel
-def unrank(
-    ranks: NDArray[np.int64], known: int, tiles: int, choose: NDArray[np.int64], deals: Dealt
-) -> None:
-    """Fill in all but the first `known` hands. Deals are in lexicographic order, hand by hand."""
+def unrank(ranks: Integers, known: int, tiles: int, choose: Integers, deals: TileNumbers) -> None:
+    """Write the deal of each rank to `deals`, whose first `known` hands are already there.
+
+    Deals are ranked in lexicographic order, hand by hand. `choose` has the binomial coefficients.
+    """
     _, players, size = deals.shape
     taken = np.zeros(tiles, np.bool_)
     for index in range(len(deals)):
@@ -28,54 +44,55 @@ def unrank(
             for place in range(size):
                 taken[deals[index, seat, place]] = True
         for seat in range(known, players):
-            own = ranks[index]
+            hand_rank = ranks[index]
             for later in range(seat + 1, players):
-                own //= choose[tiles - later * size, size]
+                hand_rank //= choose[tiles - later * size, size]
             free, place = tiles - seat * size, 0
-            own %= choose[free, size]
+            hand_rank %= choose[free, size]
             for tile in range(tiles):
                 if place < size and not taken[tile]:
                     free -= 1
                     with_tile = choose[free, size - place - 1]
-                    if own < with_tile:
+                    if hand_rank < with_tile:
                         deals[index, seat, place], taken[tile] = tile, True
                         place += 1
                     else:
-                        own -= with_tile
+                        hand_rank -= with_tile
 
 
 @kernel
-def class_sizes(deals: Dealt, relabellings: Dealt, sizes: NDArray[np.int64]) -> None:
-    """The size of each deal's class if the deal is its greatest, hand by hand, and otherwise 0.
+def class_sizes(deals: TileNumbers, relabellings: TileNumbers, sizes: Integers) -> None:
+    """Write to `sizes` the size of each deal's class, or 0 if the class has a greater deal.
 
-    Each first hand must be the greatest of its own class. Then only the relabellings that fix it
-    can give a greater deal, and they are found again only when it changes.
+    Deals are compared by the masks of their hands, in order. Each first hand must be the greatest
+    of its own class. Then only the relabellings that leave it unchanged (its stabiliser) can give a
+    greater deal, and they are listed again only when the first hand changes.
     """
     _, players, size = deals.shape
-    fixing, count, fixed = np.zeros(len(relabellings), np.int64), 0, 0
+    stabiliser, count, first = np.zeros(len(relabellings), np.int64), 0, 0
     masks = np.zeros(players, np.int64)
     for index in range(len(deals)):
         for seat in range(players):
             masks[seat] = 0
             for place in range(size):
                 masks[seat] |= 1 << deals[index, seat, place]
-        if masks[0] != fixed:
-            fixed, count = masks[0], 0
+        if masks[0] != first:
+            first, count = masks[0], 0
             for order in range(len(relabellings)):
                 place = 0
-                while place < size and fixed >> relabellings[order, deals[index, 0, place]] & 1:
+                while place < size and (first >> relabellings[order, deals[index, 0, place]]) & 1:
                     place += 1
                 if place == size:
-                    fixing[count] = order
+                    stabiliser[count] = order
                     count += 1
         symmetries, excess = 0, 0
         for each in range(count):
-            excess = 0
+            excess = 0  # The relabelled mask less the original, for the first hand that differs.
             for seat in range(1, players):
                 if excess == 0:
                     excess = -masks[seat]
                     for place in range(size):
-                        excess += 1 << relabellings[fixing[each], deals[index, seat, place]]
+                        excess += 1 << relabellings[stabiliser[each], deals[index, seat, place]]
             if excess > 0:
                 break
             symmetries += int(excess == 0)
@@ -84,24 +101,29 @@ def class_sizes(deals: Dealt, relabellings: Dealt, sizes: NDArray[np.int64]) -> 
 
 @kernel
 def solve_deals(
-    state: State, deals: Dealt, halves: NDArray[Any], done: int, budget: int, out: NDArray[np.int64]
-) -> int:
-    """Go on from deal `done` for about `budget` steps, and return how many are then done.
+    state: State, done: int, budget: int, deals: TileNumbers, halves: Integers, out: Integers
+) -> tuple[int, int]:
+    """Go on from deal `done` for about `budget` steps. Return the deals done, and the steps taken.
 
-    `out` takes each deal's score, and the place of its best lead in the first hand.
+    Each deal's row of `out` gets its score, and the place of its best lead in the first hand.
     """
-    task, (_, players, size) = state.task[0], deals.shape
-    while done < len(deals) and budget > 0:
-        if task.low == task.high:
+    search, (_, players, size), steps = state.search[0], deals.shape, 0
+    while done < len(deals) and steps < budget:
+        if search.low == search.high:  # Otherwise an earlier call paused in this deal.
             for place in range(players * size):
-                tile, number = state.tiles[place], deals[done, place // size, place % size]
-                a, b = halves[number, 0], halves[number, 1]
-                tile.seat, tile.a, tile.b = place // size, a + 1, b + 1
-                tile.pips, tile.copies = (a + b) * task.passing, SINGLE
-            load(state, players * size)
-            pose(state, _OPENING[0], _OPENING[1], _OPENING[2])
-        budget -= advance(state, budget) + 64
-        if task.low == task.high:
-            out[done, 0], out[done, 1] = task.low, task.move >> 1
+                seat = place // size
+                _put_tile(state, place, seat, halves, deals[done, seat, place % size])
+            start_game(state, players * size)
+            set_root(state, _OPENING[0], _OPENING[1], _OPENING[2])
+        steps += advance(state, budget - steps) + _SETUP_STEPS
+        if search.low == search.high:
+            out[done, 0], out[done, 1] = search.low, search.move >> 1
             done += 1
-    return done
+    return done, steps
+
+
+@inlined
+def _put_tile(state: State, place: int, seat: int, halves: Integers, number: Any) -> None:
+    tile, a, b = state.tiles[place], halves[number, 0], halves[number, 1]
+    tile.seat, tile.a, tile.b = seat, a + 1, b + 1
+    tile.pips, tile.copies = (a + b) * state.search[0].passing, SINGLE

@@ -1,7 +1,7 @@
-"""Hands of a double-n set, up to relabelling of the values.
+"""The tiles of a double-n set, and its hands up to relabelling of the values.
 
-A hand is a mask with a bit for each tile. Of the hands that relabellings map onto each other, the
-greatest stands for all.
+A relabelling is a permutation of the values, and a *class* is a set of hands that relabellings map
+onto each other. A hand is a mask with a bit for each tile, and the greatest represents its class.
 """
 
 import itertools
@@ -18,7 +18,7 @@ _LISTING = threading.Lock()
 
 @cache
 def tiles_of(double: int) -> list[tuple[int, int]]:
-    """The set, in ascending order."""
+    """The tiles of the set, in ascending order. A tile's number is its index here."""
     return list(itertools.combinations_with_replacement(range(double + 1), 2))
 
 
@@ -40,7 +40,11 @@ def first_hands(double: int, hand_size: int) -> NDArray[np.int64]:
 
 @cache
 def _first_hands(double: int, hand_size: int) -> NDArray[np.int64]:
-    """Read's orderly generation: a greatest hand, less its lowest tile, is a greatest hand."""
+    """Add tiles in descending order, keeping only hands that are the greatest of their class.
+
+    This is orderly generation. It misses no class, because a hand that is the greatest of its
+    class is still so without its lowest tile.
+    """
     if double > 6 and hand_size > 9:
         note("Listing the classes of first hands, which takes up to a minute.")
     kind = np.int32 if len(tiles_of(double)) < 32 else np.int64
@@ -53,8 +57,8 @@ def _first_hands(double: int, hand_size: int) -> NDArray[np.int64]:
             return
         for tile in reversed(range(missing - 1, below)):
             grown = relabelled | images[tile]
-            if grown.max() == hand | 1 << tile:
-                extend(hand | 1 << tile, grown, tile, missing - 1)
+            if grown.max() == hand | (1 << tile):
+                extend(hand | (1 << tile), grown, tile, missing - 1)
 
     extend(0, np.zeros_like(images[0]), len(images), hand_size)
     return np.array(found, np.int64)

@@ -17,8 +17,8 @@ def hamiltonian_hands(
     The first player's doubles are vertices, and the helper's tiles are the edges between them.
     The spare double keeps the helper from going out.
     """
-    spare = _fresh("spare", vertices)
-    return _seated([(v, v) for v in vertices], [*edges, (spare, spare)], players)
+    spare = _unused("spare", vertices)
+    return _with_extra_seats([(v, v) for v in vertices], [*edges, (spare, spare)], players)
 
 
 def geography_hands(
@@ -27,27 +27,29 @@ def geography_hands(
     """A strict game that the leader wins exactly if the first player loses edge geography.
 
     Every arc has one end in `far_side`, which does not hold `start`. The follower is geography's
-    first player. Each trap and its cap refute a lead other than the start, and the spare doubles
-    keep both players from going out.
+    first player. For each far vertex the follower also holds a tile to a new value, its *trap*, and
+    one from there to another, its *cap*. With those the follower wins after any lead but the tile
+    to the start. The spare doubles keep both players from going out.
     """
     taken = {start, *far_side, *(vertex for arc in arcs for vertex in arc)}
-    spare, far = _fresh("spare", taken), set(far_side)
-    leader = [(_fresh("start", taken), start), *(arc for arc in arcs if arc[0] in far)]
+    spare, far = _unused("spare", taken), set(far_side)
+    leader = [(_unused("start", taken), start), *(arc for arc in arcs if arc[0] in far)]
     follower = [arc for arc in arcs if arc[0] not in far]
     for number, vertex in enumerate(far_side, 1):
-        trap = _fresh(f"trap{number}", taken)
-        follower += [(vertex, trap), (trap, _fresh(f"cap{number}", taken))]
-    return _seated([*leader, (spare, spare)], [*follower, (spare, spare)], players)
+        trap = _unused(f"trap{number}", taken)
+        follower += [(vertex, trap), (trap, _unused(f"cap{number}", taken))]
+    return _with_extra_seats([*leader, (spare, spare)], [*follower, (spare, spare)], players)
 
 
-def _fresh(word: str, taken: Collection[Value]) -> str:
+def _unused(word: str, taken: Collection[Value]) -> str:
+    """The word, with underscores added until it is the name of no vertex."""
     while word in taken:
         word += "_"
     return word
 
 
-def _seated(first: list[Tile], second: list[Tile], players: int) -> list[list[Tile]]:
-    """With extra seats, which can always move, never change an end and never go out."""
+def _with_extra_seats(first: list[Tile], second: list[Tile], players: int) -> list[list[Tile]]:
+    """All the hands. The extra seats can always move, never change an end and never go out."""
     if players == 2:
         doubles = []
     else:
@@ -65,12 +67,34 @@ def _seated(first: list[Tile], second: list[Tile], players: int) -> list[list[Ti
 def reduce_hamiltonian(
     edges: Iterable[Sequence[Value]], *, vertices: Iterable[Value] = (), players: int = 2
 ) -> list[list[Tile]]:
-    """Hands that win under cooperative rules exactly if the graph has a Hamiltonian path.
+    """Return hands that win under cooperative rules exactly if a graph has a Hamiltonian path.
 
-    `vertices` adds those that are on no edge.
+    A Hamiltonian path visits every vertex once. The first player holds a double for each vertex,
+    and the second a tile for each edge, so a chain that uses every double is such a path [1].
 
+    Parameters
+    ----------
+    edges : iterable of pairs
+        The edges of an undirected graph with no loops or repeated edges, such as `G.edges` in
+        networkx. Vertices are integers or words.
+    vertices : iterable, optional
+        Adds vertices that are on no edge.
+    players : int
+        From 2 to 8. The players after the second do not affect the result.
+
+    Returns
+    -------
+    list of lists of pairs
+        A hand for each player. Given them, `solve_game` also finds the path.
+
+    Examples
+    --------
     >>> reduce_hamiltonian([(0, 1)])
     [[(0, 0), (1, 1)], [(0, 1), ('spare', 'spare')]]
+
+    References
+    ----------
+    [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
     _check_players(players)
     pairs, seen = list(map(as_tile, edges)), set()
@@ -95,10 +119,35 @@ def reduce_geography(
     vertices: Iterable[Value] = (),
     players: int = 2,
 ) -> list[list[Tile]]:
-    """Hands whose leader wins under strict rules exactly if geography's first player loses.
+    """Return hands whose leader wins under strict rules exactly if geography's first player loses.
 
-    In edge geography two players take turns to move one token, from `start`, along unused arcs.
-    Whoever cannot move loses. The graph must be bipartite. `vertices` adds those on no arc.
+    In edge geography two players take turns to move one token along unused arcs, and whoever
+    cannot move loses. Each arc becomes a tile, held by the player who could move along it [1].
+
+    Parameters
+    ----------
+    arcs : iterable of pairs
+        The arcs of a bipartite directed graph, none repeated. Vertices are integers or words.
+    start : vertex
+        Where the token starts.
+    vertices : iterable, optional
+        Adds vertices that are on no arc.
+    players : int
+        From 2 to 8. The players after the second do not affect the result.
+
+    Returns
+    -------
+    list of lists of pairs
+        A hand for each player. Given them, `solve_game` also finds the token's way.
+
+    Examples
+    --------
+    >>> reduce_geography([("a", "b")], "a")[0]
+    [('start', 'a'), ('spare', 'spare')]
+
+    References
+    ----------
+    [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
     _check_players(players)
     pairs, seen = list(map(as_tile, arcs)), set()

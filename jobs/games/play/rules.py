@@ -15,19 +15,22 @@ Hands = tuple[tuple[Tile, ...], ...]
 
 MAX_PLAYERS = 8
 MAX_TILES = 5000
-"""In a game that needs a search."""
+"""The most tiles in a game that needs a search."""
 
 
-class Terms(NamedTuple):
-    """A set of rules as a table. Outcomes are for the first seat's side, which is side 1."""
+class RuleTable(NamedTuple):
+    """A set of rules as data. Outcomes are 1, 0 or -1 for the first seat's side."""
 
     sides: tuple[int, ...]
+    """For each seat, 1 if it is on the first seat's side, and otherwise -1."""
     out: tuple[int, ...]
-    """By seat, the outcome if it plays its last tile."""
+    """For each seat, the outcome if it plays its last tile."""
     stuck: tuple[int, ...]
-    """By seat, the outcome if it cannot move and there is no passing."""
+    """For each seat, the outcome if it cannot move and there is no passing."""
     passing: bool = False
+    """Whether a seat that cannot move passes."""
     points: bool = False
+    """Whether the winners score the pips left in all hands."""
 
     @property
     def opposed(self) -> bool:
@@ -35,12 +38,14 @@ class Terms(NamedTuple):
         return -1 in self.sides
 
 
-def terms_of(rules: str, score: str, players: int, sides: Sequence[int] = ()) -> Terms:
+def rule_table(rules: str, score: str, players: int, sides: Sequence[int] = ()) -> RuleTable:
     """The table for these rules. Seats alternate sides unless `sides` is given."""
     if rules == "cooperative":
-        return Terms((1,) * players, (1,) + (-1,) * (players - 1), (-1,) * players)
+        return RuleTable((1,) * players, (1,) + (-1,) * (players - 1), (-1,) * players)
     sides = tuple(sides or ((-1) ** seat for seat in range(players)))
-    return Terms(sides, sides, tuple(-side for side in sides), rules == "block", score == "points")
+    return RuleTable(
+        sides, sides, tuple(-side for side in sides), rules == "block", score == "points"
+    )
 
 
 class Move(NamedTuple):
@@ -56,7 +61,7 @@ class Move(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """How a game ended: its score as the search counts it, and the reason in words."""
+    """How a game ended: its score, as `search_kernel` defines it, and the reason in words."""
 
     score: int
     reason: str
@@ -67,7 +72,7 @@ class Game:
     """A position. `turn` counts from 0, and `ends` is None before the lead."""
 
     hands: Hands
-    terms: Terms
+    rules: RuleTable
     ends: Tile | None = None
     turn: int = 0
 
@@ -98,7 +103,7 @@ class Game:
             hand = hands[self.turn]
             place = hand.index(move.tile if move.tile in hand else move.tile[::-1])
             hands[self.turn] = hand[:place] + hand[place + 1 :]
-        return Game(tuple(hands), self.terms, move.ends, (self.turn + 1) % len(hands))
+        return Game(tuple(hands), self.rules, move.ends, (self.turn + 1) % len(hands))
 
     def can_play(self, seat: int) -> bool:
         """Whether the seat holds a tile that fits."""
@@ -107,16 +112,16 @@ class Game:
 
     def ending(self) -> Ending | None:
         """The result, if the game is over."""
-        terms, seats = self.terms, range(len(self.hands))
+        rules, seats = self.rules, range(len(self.hands))
         if () in self.hands:
             seat = self.hands.index(())
-            return self._scored(terms.out[seat], f"player {seat + 1} is out")
-        if not terms.passing:
-            stuck = Ending(terms.stuck[self.turn], f"player {self.turn + 1} cannot move")
+            return self._scored(rules.out[seat], f"player {seat + 1} is out")
+        if not rules.passing:
+            stuck = Ending(rules.stuck[self.turn], f"player {self.turn + 1} cannot move")
             return None if self.can_play(self.turn) else stuck
         if any(map(self.can_play, seats)):
             return None
-        if not terms.opposed:
+        if not rules.opposed:
             return self._scored(-1, "the game is blocked")
         ours, theirs = self._pips(1), self._pips(-1)
         reason = f"the game is blocked, with {ours} pips against {theirs}"
@@ -124,12 +129,12 @@ class Game:
 
     def _pips(self, side: int) -> int:
         hands = (
-            hand for hand, own in zip(self.hands, self.terms.sides, strict=True) if own == side
+            hand for hand, own in zip(self.hands, self.rules.sides, strict=True) if own == side
         )
         return sum(int(a) + int(b) for hand in hands for a, b in hand)
 
     def _scored(self, outcome: int, reason: str) -> Ending:
-        stake = self._pips(1) + self._pips(-1) + 1 if self.terms.points else 1
+        stake = self._pips(1) + self._pips(-1) + 1 if self.rules.points else 1
         return Ending(outcome * stake, reason)
 
 
@@ -151,7 +156,7 @@ def new_game(
     ends: Sequence[Value] | None = None,
     turn: int = 1,
 ) -> Game:
-    """A checked position. `turn` counts from 1, and `teams` has a label for each seat."""
+    """The position that a user describes, checked. `turn` counts from 1."""
     for name, given, known in (("rules", rules, Rules), ("score", score, Score)):
         if given not in (choices := get_args(known)):
             hint = suggest(str(given), choices) or f" Choose from {', '.join(choices)}."
@@ -173,12 +178,12 @@ def new_game(
     if rules == "block":
         _check_pips(held, score)
     sides = () if teams is None else _sides(teams, len(held))
-    terms = terms_of(rules, score, len(held), sides)
-    return Game(held, terms, None if ends is None else as_tile(ends), turn - 1)
+    table = rule_table(rules, score, len(held), sides)
+    return Game(held, table, None if ends is None else as_tile(ends), turn - 1)
 
 
 def as_tile(pair: Sequence[Value]) -> Tile:
-    """A checked pair of values."""
+    """The pair as a tuple of two integers or words, or BadInput."""
     try:
         a, b = (each if isinstance(each, str) else operator.index(each) for each in pair)
     except (TypeError, ValueError):
@@ -204,6 +209,7 @@ def _check_pips(hands: Hands, score: str) -> None:
 
 
 def _sides(teams: Iterable[object], players: int) -> list[int]:
+    """1 or -1 for each seat, from labels such as "ABAB", "A,B,A,B" or a list."""
     labels = list(teams)
     if isinstance(teams, str):
         words = re.findall(r"[^\s,;]+", teams.upper())

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dominosweep.jobs.games.play.search import Search
 
 MAX_PIPS = {True: 10**9, False: 10**18}
-"""In all hands together, by whether points count."""
+"""The most pips in all hands together, with and without points, that the kernel can add up."""
 _QUIET_SECONDS = 2
 
 
@@ -48,13 +48,52 @@ def solve_game(
     moves: bool = False,
     time_limit: float = math.inf,
 ) -> Solution:
-    """Play open hands perfectly under `strict`, `cooperative` or `block` rules.
+    """Return the value of a game of dominoes with open hands, and a line of perfect play.
 
-    `teams` has one of two labels for each seat, such as "ABBA". `ends` and `turn`, which counts
-    from 1, give a position in mid-game. Past `time_limit` seconds it raises `Unfinished`.
+    The first player leads any tile, and each later tile matches one of the two ends of the chain.
+    The value is the result for the first player's side when both sides see every hand and play as
+    well as possible. Finding it is PSPACE-complete in general [1].
 
+    Parameters
+    ----------
+    hands : iterable of iterables of pairs
+        One hand for each player, in playing order. Values are integers or words.
+    rules : "strict", "cooperative" or "block"
+        A player who cannot move loses; all players help the first one out; or a player who cannot
+        move passes, and a blocked game goes to the side with fewer pips.
+    score : "outcome" or "points"
+        The value is 1, 0 or -1; or, under block rules, that times the pips left in all hands.
+    teams : iterable, optional
+        One of two labels for each player, such as "ABBA". By default the sides alternate.
+    ends : pair, optional
+        The open ends of a game in progress.
+    turn : int
+        The player to move, counting from 1.
+    moves : bool
+        Whether to find the value of every legal move too.
+    time_limit : float
+        In seconds.
+
+    Returns
+    -------
+    Solution
+        With the attributes `value`, `outcome`, `line`, `ending`, `moves` and `graph`.
+
+    Raises
+    ------
+    BadInput
+        If the arguments describe no game, or one past the limits.
+    Unfinished
+        If the time limit is reached.
+
+    Examples
+    --------
     >>> solve_game([[(0, 0), (1, 1)], [(0, 1), (2, 2)]], "cooperative").value
     1
+
+    References
+    ----------
+    [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
     solver = Solver(new_game(hands, rules, score, teams, ends, turn), time_limit)
     solution = solver.solution()
@@ -65,12 +104,12 @@ def solve_game(
 
 
 def outcome_of(score: int) -> int:
-    """1, 0 or -1."""
+    """The outcome that a score stands for: 1 for a win, 0 for a tie and -1 for a loss."""
     return (score > 0) - (score < 0)
 
 
 class Solver:
-    """Answers about one position, which share a table and a time limit."""
+    """Answers questions about a position, with one transposition table and one time limit."""
 
     def __init__(
         self, game: Game, time_limit: float, progress: Callable[[float], None] = lambda share: None
@@ -85,14 +124,14 @@ class Solver:
 
     def value_of(self, score: int) -> int:
         """The outcome or the points that a score stands for."""
-        return score - outcome_of(score) if self._game.terms.points else score
+        return score - outcome_of(score) if self._game.rules.points else score
 
     def legal_moves(self) -> list[Move]:
         """The moves of the player to move; none if the game is over."""
         return [] if self._game.ending() else self._game.moves()
 
     def score(self) -> int:
-        """The position's score: see `search_kernel`."""
+        """The position's score, as `search_kernel` defines it."""
         if self._score is None:
             self._score = self._score_of(self._game)
         return self._score
@@ -105,12 +144,13 @@ class Solver:
     def solution(self) -> Solution:
         """The value, and a line in which every move is a best one."""
         game, score, kind = self._game, self.score(), reduction_in(self._game)
-        if self._is_alone and (score > 0 or not game.terms.points):
+        if self._is_alone and (score > 0 or not game.rules.points):
             play = alone.way_out if score > 0 else alone.until_stuck
             line = play(game.hands[0], game.ends) or []
             reason = "player 1 is out" if score > 0 else "player 1 cannot move"
         else:
-            # Leading the start is always best in geography, and only then does the line follow it.
+            # In a geography game the tile that leads to the start is always a best lead, and only
+            # a line that begins with it is a walk in the graph.
             line, reason = self._best_line(game.moves()[0] if kind == "geography" else None)
         graph = graph_answer(kind, score, line) if kind else None
         return Solution(self.value_of(score), outcome_of(score), line, reason, graph=graph)
@@ -121,16 +161,17 @@ class Solver:
         if self._is_alone:
             if alone.way_out(game.hands[0], game.ends) is not None:
                 return 1
-            if not game.terms.points:
+            if not game.rules.points:
                 return -1
         search = self._rewound()
         if played:
-            search.take(played)
+            search.play(played)
         while not game.can_play(game.turn):
             game = game.after(game.moves()[0])
         return search.score(game.ends, game.turn)
 
     def _best_line(self, move: Move | None) -> tuple[list[Move], str]:
+        """Perfect play to the end, beginning with `move` if one is given, and how it ends."""
         game, score, line = self._game, self.score(), []
         if ending := game.ending():
             return [], ending.reason
@@ -140,7 +181,7 @@ class Solver:
                 search.score(game.ends, game.turn, known=score)
                 move = search.best_move(game)
             line.append(move or game.moves()[0])
-            search.take(line[-1])
+            search.play(line[-1])
             game, move = game.after(line[-1]), None
             self._check_time()
         if ending.score != score:
@@ -148,13 +189,14 @@ class Solver:
         return line, ending.reason
 
     def _rewound(self) -> "Search":
+        """The search, with no tile played. It is made on first use, since it loads Numba."""
         if self._search is None:
             _check_size(self._game)
             paused = time.monotonic()
             from dominosweep.jobs.games.play.search import Search
 
             self._search = Search(self._game, self._check_time)
-            self._started += time.monotonic() - paused  # Compiling does not count.
+            self._started += time.monotonic() - paused  # Leave out the time spent compiling.
         self._search.rewind()
         return self._search
 
@@ -173,6 +215,6 @@ def _check_size(game: Game) -> None:
             f"The hands have {len(tiles):,} tiles; the limit for a search is {MAX_TILES:,}. "
             "Only the outcome for one player alone needs none."
         )
-    limit = MAX_PIPS[game.terms.points]
-    if game.terms.passing and sum(abs(int(a) + int(b)) for a, b in tiles) > limit:
+    limit = MAX_PIPS[game.rules.points]
+    if game.rules.passing and sum(abs(int(a) + int(b)) for a, b in tiles) > limit:
         raise BadInput(f"The hands have more than the limit of {limit:,} pips. Use smaller values.")

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from dominosweep.jobs.common.tiles.hands import Tile, Value
 from dominosweep.jobs.games.play.constructions import geography_hands, reduce_hamiltonian
-from dominosweep.jobs.games.play.rules import Game, Hands, Move, terms_of
+from dominosweep.jobs.games.play.rules import Game, Hands, Move, rule_table
 from dominosweep.pipeline.errors import BadInput
 
 RULES = {"hamiltonian": "cooperative", "geography": "strict"}
+"""The rules under which each reduction answers for its graph."""
 
 
 class GraphAnswer(NamedTuple):
@@ -39,11 +40,13 @@ def construction_of(hands: Hands) -> str | None:
 
 
 def _as_hamiltonian(hands: Hands) -> list[list[Tile]]:
+    """Read a graph from the hands as if they were a Hamiltonian reduction, and reduce it."""
     vertices = [vertex for vertex, _ in hands[0]]
     return reduce_hamiltonian(hands[1][:-1], vertices=vertices, players=len(hands))
 
 
 def _as_geography(hands: Hands) -> list[list[Tile]]:
+    """Read a graph from the hands as if they were a geography reduction, and reduce it."""
     leader, follower = hands[0][:-1], hands[1][:-1]
     if not leader:
         return []
@@ -63,8 +66,8 @@ def reduction_in(game: Game) -> str | None:
     kind = construction_of(game.hands)
     if kind is None or game.ends is not None or game.turn:
         return None
-    sides = game.terms.sides
-    is_meant = game.terms == terms_of(RULES[kind], "outcome", len(sides), sides)
+    sides = game.rules.sides
+    is_meant = game.rules == rule_table(RULES[kind], "outcome", len(sides), sides)
     return kind if is_meant and (kind == "hamiltonian" or sides[1] < 0) else None
 
 

@@ -1,6 +1,6 @@
 """The graph problems themselves, solved without dominoes. Vertices count from 0.
 
-Each has a quick solver, and a twin that follows the definition.
+Each problem has a quick solver, which sweeps use, and a slow one that follows the definition.
 """
 
 import itertools
@@ -11,7 +11,7 @@ Edge = tuple[int, int]
 
 
 def has_hamiltonian_path(vertices: int, edges: Sequence[Edge]) -> bool:
-    """By extending paths, and never twice from the same set and last vertex."""
+    """Whether some path visits every vertex once, by a depth-first search that notes dead ends."""
     neighbours, everything, failed = [0] * vertices, (1 << vertices) - 1, set()
     for u, v in edges:
         neighbours[u] |= 1 << v
@@ -31,7 +31,7 @@ def has_hamiltonian_path(vertices: int, edges: Sequence[Edge]) -> bool:
 
 
 def some_order_is_a_path(vertices: int, edges: Sequence[Edge]) -> bool:
-    """The same, by trying every order of the vertices."""
+    """Whether there is a Hamiltonian path, by trying every order of the vertices."""
     joined = {*edges, *((v, u) for u, v in edges)}
     orders = itertools.permutations(range(vertices))
     return any(joined.issuperset(itertools.pairwise(order)) for order in orders)
@@ -58,5 +58,5 @@ def first_wins_geography(start: int, arcs: Sequence[Edge]) -> bool:
 
 
 def geography_by_definition(start: int, arcs: frozenset[Edge]) -> bool:
-    """The same: some arc leads to a position that the opponent loses."""
+    """Whether the first player wins edge geography: some arc leaves the opponent a lost game."""
     return any(not geography_by_definition(v, arcs - {(u, v)}) for u, v in arcs if u == start)

@@ -108,7 +108,10 @@ def promising_first(at: Position) -> list[Position]:
 
 
 def alpha_beta(start: Position) -> tuple[Result, Position]:
-    """The same result for whole deals, with the first promising successor that attains it."""
+    """The result of perfect play, with pruning, so that it can solve a whole double-six deal.
+
+    It also returns the first position of `promising_first` that attains the result.
+    """
     bounds: dict[object, tuple[Result, Result]] = {}
     worst, best = (-(10**30), -1), (10**30, 1)
 

@@ -23,8 +23,9 @@ MAX_DEALS = 1 << 62
 
 
 class Deals(BaseModel, frozen=True):
-    """An item is a draw of the sample, or else a first hand and a rank among the other hands.
+    """The parameters of the `deals` job, and the deal that each item stands for.
 
+    An item is a draw of the sample, or else a first hand and a rank among the other hands.
     Where pips do not matter, there is one first hand of each class, and an item has a row only if
     its deal is the greatest of its own class.
     """
@@ -70,12 +71,12 @@ class Deals(BaseModel, frozen=True):
 
     @property
     def tiles(self) -> int:
-        """In the set."""
+        """How many tiles the set has."""
         return math.comb(self.double + 2, 2)
 
     @property
     def dealt(self) -> int:
-        """Tiles in all hands."""
+        """How many tiles all the hands have together."""
         return self.players * self.hand_size
 
     @property
@@ -95,19 +96,22 @@ class Deals(BaseModel, frozen=True):
         return self.sample or self.ways(0)
 
     def part_size(self) -> int:
-        """Thirty-two parts where there is room. Two more tiles about double a deal's work."""
-        most = 1 << max(min((26 if self.rules == "block" else 29) - self.dealt // 2, 20), 0)
-        return max(min(self.size() // 32, most), most >> 7, 1)
+        """Aim for 32 parts, within bounds that keep a part from being very short or very long."""
+        # Two more tiles about double the work of a deal, and passing makes it eight times as much.
+        exponent = (26 if self.rules == "block" else 29) - self.dealt // 2
+        largest = 1 << min(max(exponent, 0), 20)
+        smallest = max(largest // 128, 1)
+        return max(min(self.size() // 32, largest), smallest)
 
     def label(self) -> str:
-        """The space, in a run's default name."""
+        """The parameters as they appear in a run's default name."""
         rules = self.rules + ("_points" if self.score == "points" else "")
         sample = f"_sample_{self.sample}_seed_{self.seed}" if self.sample else ""
         return f"double_{self.double}_{self.players}x{self.hand_size}_{rules}{sample}"
 
     def random_words(self, first: int, count: int) -> NDArray[np.uint64]:
-        """For each draw, a word for each tile. Philox can start anywhere in its stream."""
-        blocks = -(-self.tiles // 4)
+        """For each draw, a random word for each tile. Sorting by them shuffles the set."""
+        blocks = -(-self.tiles // 4)  # Philox can start at any block of four words.
         words = np.random.Philox(key=self.seed, counter=first * blocks).random_raw(
             count * blocks * 4
         )
@@ -117,10 +121,8 @@ class Deals(BaseModel, frozen=True):
         """The deals of a range of items that have a row, and the weight of each."""
         from dominosweep.jobs.games.kernels.deal_kernels import class_sizes, unrank
 
-        shape, weights = (
-            (stop - start, self.players, self.hand_size),
-            np.ones(stop - start, np.int64),
-        )
+        shape = (stop - start, self.players, self.hand_size)
+        weights = np.ones(stop - start, np.int64)
         if self.sample:
             order = np.argsort(self.random_words(start, stop - start), kind="stable")
             return np.sort(order[:, : self.dealt].reshape(shape)).astype(np.uint8), weights
@@ -131,7 +133,7 @@ class Deals(BaseModel, frozen=True):
             unrank(ranks, 0, self.tiles, choose, deals)
             return deals, weights
         firsts = classes.first_hands(self.double, self.hand_size)[ranks // self.ways(1)]
-        _, numbers = np.nonzero(firsts[:, None] >> np.arange(self.tiles) & 1)
+        _, numbers = np.nonzero((firsts[:, None] >> np.arange(self.tiles)) & 1)
         deals[:, 0] = numbers.reshape(len(deals), -1)
         unrank(ranks % self.ways(1), 1, self.tiles, choose, deals)
         class_sizes(deals, classes.relabellings(self.double), weights)

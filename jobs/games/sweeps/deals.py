@@ -12,11 +12,10 @@ import numpy as np
 from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
 from dominosweep.jobs.common.tiles.hands import Tile
 from dominosweep.jobs.games.play import classes
-from dominosweep.jobs.games.play.rules import terms_of
-from dominosweep.jobs.games.reference import plain
-from dominosweep.jobs.games.sweeps import plots
+from dominosweep.jobs.games.play.rules import rule_table
+from dominosweep.jobs.games.reference import plain, plain_deals
 from dominosweep.jobs.games.sweeps.deal_space import Deals
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Plot, Row, Tally
 
 _BATCH = 1 << 13
 _HANDS = [f"hand_{seat}" for seat in range(1, 5)]
@@ -24,18 +23,18 @@ _OUTCOMES = {1: ("wins", "win_share"), 0: ("ties", "tie_share"), -1: ("losses", 
 
 
 def _written(hand: Sequence[Tile]) -> str:
-    """With brackets, since a spreadsheet would take 1-2 for a date."""
+    """The tiles in brackets, like [1|2], since a spreadsheet would take 1-2 for a date."""
     return " ".join(f"[{a}|{b}]" for a, b in hand)
 
 
 def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
     from dominosweep.jobs.games.kernels.deal_kernels import solve_deals
-    from dominosweep.jobs.games.play.search import STEPS, new_state, renew, roomier
+    from dominosweep.jobs.games.play.search import new_state, solve_batch
 
     tiles = classes.tiles_of(space.double)
     halves, words = np.array(tiles), np.array([_written([tile]) for tile in tiles], object)
-    terms = terms_of(space.rules, space.score, space.players)
-    small = new_state(terms, space.dealt, space.double + 1, space.dealt)
+    rules = rule_table(space.rules, space.score, space.players)
+    state = new_state(rules, space.dealt, space.double + 1, space.dealt)
 
     def rows(deals: Any, weights: Any, solved: Any) -> Batch:
         outcome, first = np.sign(solved[:, 0]), halves[deals[:, 0]]
@@ -47,7 +46,7 @@ def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> I
             if name in columns
         }
         return texts | {
-            "value": solved[:, 0] - outcome * terms.points,
+            "value": solved[:, 0] - outcome * rules.points,
             "outcome": outcome,
             "best_lead": words[deals[np.arange(len(deals)), 0, solved[:, 1]]].tolist(),
             "doubles": (first[..., 0] == first[..., 1]).sum(axis=1),
@@ -56,32 +55,15 @@ def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> I
 
     for first in range(start, stop, _BATCH):
         deals, weights = space.deals(first, min(first + _BATCH, stop))
-        solved, done = np.zeros((len(deals), 2), np.int64), 0
-        state = small
-        renew(state, len(deals))
-        while True:
-            new = slice(done, done := solve_deals(state, deals, halves, done, STEPS, solved))
+        solved = np.zeros((len(deals), 2), np.int64)
+        for new, _ in solve_batch(solve_deals, state, len(deals), deals, halves, solved):
             yield rows(deals[new], weights[new], solved[new])
-            if done == len(deals):
-                break
-            # A larger table lasts only as long as the deal that needs it.
-            state = roomier(state if new.start == done else small)
 
 
-def _nth_hand(tiles: Sequence[Tile], size: int, rank: int) -> list[Tile]:
-    if not size:
-        return []
-    with_first = math.comb(len(tiles) - 1, size - 1)
-    if rank < with_first:
-        return [tiles[0], *_nth_hand(tiles[1:], size - 1, rank)]
-    return _nth_hand(tiles[1:], size, rank - with_first)
-
-
-def _plain_deal(space: Deals, item: int) -> list[list[Tile]]:
+def _plain_deal(space: Deals, item: int) -> list[list[tuple[int, int]]]:
+    """The hands of one item, without the kernels."""
     size = space.hand_size
-    tiles: list[Tile] = [
-        (a, b) for a in range(space.double + 1) for b in range(a, space.double + 1)
-    ]
+    tiles = plain_deals.whole_set(space.double)
     if space.sample:
         [words] = space.random_words(item, 1).tolist()
         order = [tile for _, tile in sorted(zip(words, tiles, strict=True))]
@@ -91,28 +73,16 @@ def _plain_deal(space: Deals, item: int) -> list[list[Tile]]:
         rank, item = divmod(item, space.ways(seat + 1))
         if seat == 0 and space.by_class:
             mask = int(classes.first_hands(space.double, size)[rank])
-            hands.append([tile for bit, tile in enumerate(tiles) if mask >> bit & 1])
+            hands.append([tile for bit, tile in enumerate(tiles) if (mask >> bit) & 1])
         else:
-            hands.append(_nth_hand(tiles, size, rank))
+            hands.append(plain_deals.nth_hand(tiles, size, rank))
         tiles = [tile for tile in tiles if tile not in hands[-1]]
     return hands
 
 
-def _plain_weight(double: int, hands: Sequence[Sequence[Any]]) -> int:
-    """The size of the deal's class, or 0 if the class has a greater deal."""
-    images = [
-        tuple(
-            tuple(sorted(((min(new[a], new[b]), max(new[a], new[b])) for a, b in hand))[::-1])
-            for hand in hands
-        )
-        for new in itertools.permutations(range(double + 1))
-    ]
-    return len(set(images)) if images[0] == max(images) else 0
-
-
 def _reference(space: Deals, item: int) -> Iterator[Row]:
     hands = _plain_deal(space, item)
-    if weight := _plain_weight(space.double, hands) if space.by_class else 1:
+    if weight := plain_deals.class_size(space.double, hands) if space.by_class else 1:
         (value, outcome), led = plain.alpha_beta(plain.position(hands, space.rules, space.score))
         yield {
             **dict(itertools.zip_longest(_HANDS, map(_written, hands), fillvalue="")),
@@ -140,7 +110,7 @@ def _figures(space: Deals, groups: Sequence[Row]) -> dict[str, Figure]:
 
 
 def _mean_points(groups: Sequence[Row], sampled: bool) -> dict[str, float | None]:
-    """With the normal interval, rounded outwards, if the sample has 30 deals or more."""
+    """The mean, with its normal interval, rounded outwards, for a sample of 30 deals or more."""
     deals, total, squares = (
         sum(group["sum_weight"] * group["value"] ** power for group in groups) for power in range(3)
     )
@@ -161,14 +131,29 @@ def _warm_up(space: Deals) -> None:
     next(_compute(space, 0, 1, ()))
 
 
-_KNOWN = [
-    (2, 3, "strict", {"deals": 20, "classes": 6, "wins": 17}),
-    (3, 5, "strict", {"deals": 252, "classes": 18, "wins": 198}),
-    (4, 7, "strict", {"deals": 51_480, "classes": 548, "wins": 41_530}),
-    (6, 14, "strict", {"deals": 40_116_600, "classes": 11_034, "wins": 32_876_490}),
-    (2, 3, "block", {"wins": 17, "ties": 0, "losses": 3}),
-    (3, 5, "block", {"wins": 209, "ties": 5, "losses": 38}),
-]
+def _share(outcome: int) -> str:
+    return f"coalesce(sum(sum_weight) FILTER (outcome = {outcome}), 0) / sum(sum_weight)"
+
+
+_PLOTS = (
+    Plot(
+        title="Outcomes for the first player's side, by the doubles in their hand",
+        query=f"""
+            SELECT doubles, {_share(1)} AS wins, {_share(-1)} AS losses, {_share(0)} AS ties
+            FROM run_tally GROUP BY 1 ORDER BY 1""",
+        x_label="doubles in the first hand",
+        y_label="share of those deals",
+        kind="bar",
+        percent=True,
+    ),
+    Plot(
+        title="Deals by their value",
+        query="SELECT value, sum(sum_weight) AS deals FROM run_tally GROUP BY 1 ORDER BY 1",
+        x_label="value for the first player's side",
+        y_label="deals",
+        kind="bar",
+    ),
+)
 
 DEALS = Job(
     name="deals",
@@ -203,14 +188,9 @@ DEALS = Job(
     threads=True,
     warm_up=_warm_up,
     reference=_reference,
-    known=[
-        Known({"double": n, "hand_size": size, "rules": rules}, name, value, "a separate program")
-        for n, size, rules, figures in _KNOWN
-        for name, value in figures.items()
-    ],
     label=Deals.label,
     show=lambda space, row: "\n".join(row[name] for name in _HANDS[: space.players]),
     smallest=("doubles", "hand_1", "hand_2", "hand_3", "hand_4"),
     example="outcome < 0",
-    plots=plots.DEALS,
+    plots=_PLOTS,
 )

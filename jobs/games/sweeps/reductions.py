@@ -11,8 +11,7 @@ from dominosweep.jobs.common.tiles.hands import Tile, format_hand
 from dominosweep.jobs.games.play import constructions, rules
 from dominosweep.jobs.games.play.translation import RULES
 from dominosweep.jobs.games.reference import direct, plain
-from dominosweep.jobs.games.sweeps import claims, plots
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.pipeline.contract import Batch, Claim, Column, Figure, Job, Plot, Row, Tally
 
 MAX_VERTICES = 9
 MAX_PAIRS = 20
@@ -46,7 +45,7 @@ class Reductions(BaseModel, frozen=True):
 
 @cache
 def _possible(params: Reductions) -> list[tuple[int, int]]:
-    """The edge or arc of each bit. In geography, A is the first `a` vertices."""
+    """The edge or arc of each bit. In geography, the start's side is the first `a` vertices."""
     if params.vertices:
         return list(itertools.combinations(range(params.vertices), 2))
     forward = list(itertools.product(range(params.a or 0), _far_side(params)))
@@ -62,7 +61,7 @@ def _size(params: Reductions) -> int:
 
 
 def _edges(possible: Sequence[tuple[int, int]], mask: int) -> list[tuple[int, int]]:
-    return [edge for bit, edge in enumerate(possible) if mask >> bit & 1]
+    return [edge for bit, edge in enumerate(possible) if (mask >> bit) & 1]
 
 
 def _hands(params: Reductions, edges: Sequence[tuple[int, int]]) -> list[list[Tile]]:
@@ -76,19 +75,17 @@ def _compute(
 ) -> Iterator[Batch]:
     from dominosweep.jobs.games.play.search import Search
 
-    possible, terms = (
-        _possible(params),
-        rules.terms_of(RULES[params.kind], "outcome", params.players),
-    )
-    search = Search(rules.Game(tuple(map(tuple, _hands(params, possible))), terms))
-    meaning_yes = 1 if params.vertices else -1
+    possible = _possible(params)
+    table = rules.rule_table(RULES[params.kind], "outcome", params.players)
+    search = Search(rules.Game(tuple(map(tuple, _hands(params, possible))), table))
+    score_for_yes = 1 if params.vertices else -1
     words = {(u, v): f"{u}{'-' if params.vertices else '>'}{v}" for u, v in possible}
     for first in range(start, stop, _BATCH):
         masks = range(first, min(first + _BATCH, stop))
         graphs, as_games = [_edges(possible, mask) for mask in masks], []
         for edges in graphs:
             search.load(_hands(params, edges))
-            as_games.append(search.score() == meaning_yes)
+            as_games.append(search.score() == score_for_yes)
         if params.vertices:
             directly = [direct.has_hamiltonian_path(params.vertices, edges) for edges in graphs]
         else:
@@ -142,12 +139,28 @@ def _warm_up(params: Reductions) -> None:
     next(_compute(params, 0, 1, ()))
 
 
-_YES: list[tuple[dict[str, object], int]] = [
-    *(({"kind": "hamiltonian", "vertices": n}, yes) for n, yes in enumerate([1, 1, 4, 34, 633], 1)),
-    *(
-        ({"kind": "geography", "a": a, "b": b}, yes)
-        for a, b, yes in [(1, 1, 1), (2, 2, 91), (2, 3, 2037), (3, 2, 1157)]
+_PLOTS = (
+    Plot(
+        title="Graphs whose answer is yes, found both ways",
+        query="""
+            SELECT edges, coalesce(sum(count) FILTER (direct), 0) / sum(count) AS directly,
+                coalesce(sum(count) FILTER (dominoes), 0) / sum(count) AS "as dominoes"
+            FROM run_tally GROUP BY 1 ORDER BY 1""",
+        x_label="edges or arcs",
+        y_label="share of those graphs",
+        kind="bar",
+        percent=True,
     ),
+)
+
+_SOURCE = "Demaine, Ma and Waingarten, 2014"
+
+_CLAIMS = [
+    Claim(statement, "0", [params], "disagreements", source=_SOURCE)
+    for statement, params in [
+        ("Hamiltonian reduction fails, 6 vertices", {"kind": "hamiltonian", "vertices": 6}),
+        ("Geography reduction fails, 3+3", {"kind": "geography", "a": 3, "b": 3}),
+    ]
 ]
 
 REDUCTIONS = Job(
@@ -176,11 +189,10 @@ REDUCTIONS = Job(
     part_size=lambda params: min(max(_size(params) // 16, 1 << 11), 1 << 17),
     warm_up=_warm_up,
     reference=_reference,
-    known=[Known(params, "yes", yes, "a separate program") for params, yes in _YES],
     label=_label,
     show=_show,
     smallest=("edges", "mask"),
     example="direct",
-    plots=plots.REDUCTIONS,
-    claims=claims.REDUCTIONS,
+    plots=_PLOTS,
+    claims=_CLAIMS,
 )

@@ -35,9 +35,20 @@ def every_deal(tiles, size, players):
             yield hand, *others
 
 
-def test_small_sets_have_the_known_counts():
-    small = [known for known in DEALS.known if known.params["double"] < 6]
-    assert [figures(**each.params)[each.figure] for each in small] == [e.value for e in small]
+# These counts were computed by another program.
+@pytest.mark.parametrize(
+    ("double", "size", "rules", "expected"),
+    [
+        (2, 3, "strict", {"deals": 20, "classes": 6, "wins": 17}),
+        (3, 5, "strict", {"deals": 252, "classes": 18, "wins": 198}),
+        (4, 7, "strict", {"deals": 51_480, "classes": 548, "wins": 41_530}),
+        (2, 3, "block", {"wins": 17, "ties": 0, "losses": 3}),
+        (3, 5, "block", {"wins": 209, "ties": 5, "losses": 38}),
+    ],
+)
+def test_small_sets_have_the_known_counts(double, size, rules, expected):
+    found = figures(double=double, hand_size=size, rules=rules)
+    assert {name: found[name] for name in expected} == expected
 
 
 def test_the_even_deals_of_double_six_fall_into_11034_classes():
