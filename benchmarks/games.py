@@ -64,7 +64,7 @@ def single_deals() -> None:
     solved(partnerships[0], "points")  # Compiles.
     ours = [solved(deal, "points") for deal in partnerships]
     mean = statistics.mean(seconds for _, seconds in ours)
-    print_row(f"4x7 `block` in points, mean of {len(ours)} deals", f"{mean * 1e3:.1f} ms", "10 ms")
+    print_row(f"4x7 `block` in points, mean of {len(ours)} deals", f"{mean * 1e3:.1f} ms")
 
     started, fast, tried = time.process_time(), 0.0, 0
     for deal, (solution, seconds) in zip(partnerships, ours, strict=True):
@@ -76,11 +76,11 @@ def single_deals() -> None:
             raise SystemExit(f"dominoes has {theirs} for {deal}, and not {solution.value}.")
     slow = time.process_time() - started
     result = f"{fast:.3f} s against {slow:.0f} s: at least {slow / fast:,.0f} times"
-    print_row(f"the first {tried} of them, against `dominoes`", result, "500 times")
+    print_row(f"the first {tried} of them, against `dominoes`", result)
 
     times = [solved(deal, "outcome")[1] for deal in deals(2, 200)]
     mean = statistics.mean(times)
-    print_row(f"14+14 `block` outcome, mean of {len(times)} deals", f"{mean * 1e3:.1f} ms", "40 ms")
+    print_row(f"14+14 `block` outcome, mean of {len(times)} deals", f"{mean * 1e3:.1f} ms")
 
 
 def sweeps(scratch: Path) -> None:
@@ -88,17 +88,20 @@ def sweeps(scratch: Path) -> None:
     for words in ("deals double=2 hand_size=3", "reductions kind=hamiltonian vertices=2"):
         measure("run", *words.split(), "--results", scratch)  # Compiles.
     for words, expected in [
-        ("deals double=6 hand_size=14 rules=strict", {"deals": 40_116_600, "wins": 32_876_490}),
+        (
+            "deals double=6 hand_size=14 rules=strict",
+            {"deals": 40_116_600, "classes": 11_034, "wins": 32_876_490},
+        ),
         ("reductions kind=hamiltonian vertices=6", {"instances": 2**15, "disagreements": 0}),
         ("reductions kind=geography a=3 b=3", {"instances": 2**18, "disagreements": 0}),
     ]:
         run = measure("run", *words.split(), "--results", scratch, "--json")
         if {name: int(run.json["figures"][name]) for name in expected} != expected:
             raise SystemExit(f"{words} gave {run.json['figures']}.")
-        print_row(f"`{words}`", f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:,.0f} MB", "20 s")
+        print_row(f"`{words}`", f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:,.0f} MB")
 
 
 def main(scratch: Path) -> None:
-    """Print a row for each target."""
+    """Print a row for each measure."""
     single_deals()
     sweeps(scratch)

@@ -13,6 +13,7 @@ from dominosweep.pipeline.data.columns import to_rows
 from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput
 from dominosweep.pipeline.sweeps.compute import Computation
+from tests.harness import ROOT
 
 
 def figures(**given):
@@ -49,6 +50,10 @@ def every_deal(tiles, size, players):
 def test_small_sets_have_the_known_counts(double, size, rules, expected):
     found = figures(double=double, hand_size=size, rules=rules)
     assert {name: found[name] for name in expected} == expected
+
+
+def test_the_recorded_wins_of_double_six_are_the_known_count():
+    assert "strict,any,11034,40116600,32876490," in (ROOT / "results/deals.csv").read_text()
 
 
 def test_the_even_deals_of_double_six_fall_into_11034_classes():
