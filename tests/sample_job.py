@@ -1,9 +1,11 @@
 """A third party's job, which tests install through an entry point and steer with files.
 
 In the folder $SAMPLE_CONTROL, each part that starts adds a line to `log`. A file `hold-N` keeps
-part N running until it is deleted; `raise-N` and `crash-N` make it fail.
+part N running until it is deleted; `raise-N` and `crash-N` make it fail. With `stuck-N` it
+sleeps for ten minutes in one C call that holds the GIL.
 """
 
+import ctypes
 import dataclasses
 import os
 import time
@@ -29,6 +31,8 @@ def compute(params, start, stop, columns):
         raise ArithmeticError(f"part {part} is cursed")
     if (control / f"crash-{part}").exists():
         os._exit(9)
+    if (control / f"stuck-{part}").exists():
+        ctypes.PyDLL(None).sleep(600)
     for n in range(start, stop):
         while n == start + 1 and (control / f"hold-{part}").exists():
             time.sleep(0.02)

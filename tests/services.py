@@ -1,5 +1,6 @@
 """The real servers that tests run against, all on loopback and all started here."""
 
+import asyncio
 import contextlib
 import getpass
 import json
@@ -8,9 +9,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import urllib.request
 from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Client
 
@@ -115,9 +118,8 @@ def slurm(shell):
 
 
 def slurm_says(env, *command):
-    return subprocess.run(
-        command, env=os.environ | env, capture_output=True, text=True
-    ).stdout.split()
+    only = {"PATH": os.environ["PATH"], "SLURM_CONF": env["SLURM_CONF"]}
+    return subprocess.run(command, env=only, capture_output=True, text=True).stdout.split()
 
 
 def slurm_jobs(env):
@@ -140,6 +142,71 @@ def s3(shell):
             "AWS_EC2_METADATA_DISABLED": "true",
             "NO_PROXY": "127.0.0.1",
         }
+
+
+@contextlib.contextmanager
+def ssh_server(shell):
+    """An SSH server that runs commands in a shell, as sshd would. Gives the options to reach it."""
+    import asyncssh
+
+    host_key, user_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
+    user_key.write_private_key(shell.control / "ssh_key")
+
+    async def pump(reader, writer):
+        with contextlib.suppress(OSError, asyncssh.Error):
+            while data := await reader.read(1 << 16):
+                writer.write(data)
+
+    async def session(channel):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = await asyncio.create_subprocess_shell(
+            channel.command, env=shell.env, cwd=shell.control, start_new_session=True, **pipes
+        )
+        feeding = asyncio.create_task(pump(channel.stdin, process.stdin))
+        feeding.add_done_callback(lambda _: process.stdin.close())
+        await asyncio.gather(
+            pump(process.stdout, channel.stdout), pump(process.stderr, channel.stderr)
+        )
+        channel.exit(await process.wait() & 255)
+
+    async def listen():
+        return await asyncssh.listen(
+            "127.0.0.1",
+            0,
+            server_host_keys=[host_key],
+            authorized_client_keys=asyncssh.import_authorized_keys(
+                user_key.export_public_key().decode()
+            ),
+            process_factory=session,
+            encoding=None,
+        )
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(listen())
+    port = server.get_port()
+    known = shell.control / "known_hosts"
+    known.write_text(f"[127.0.0.1]:{port} {host_key.export_public_key().decode()}")
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        # No agent and no file of the user's is consulted.
+        yield (
+            f'{{ port = {port}, client_keys = ["{shell.control}/ssh_key"], '
+            f'known_hosts = "{known}", config = [], agent_path = "" }}'
+        )
+    finally:
+        loop.call_soon_threadsafe(server.close)
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+
+
+def still_running(processes):
+    alive = []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                alive.append(process)
+    return alive
 
 
 def own_disk(shell, folder, size):

@@ -1,102 +1,165 @@
-"""Keeping a fixed number of batch jobs alive under dask-jobqueue.
+"""Submitting batch jobs, and keeping a fixed number of them alive.
 
-Dask's own `scale` never replaces a job, and `adapt` misses those with several processes and
-those that end before their worker connects.
+dask-jobqueue writes the scripts. Its own `scale` never replaces a job, and `adapt` misses those
+with several processes and those that end before their worker connects.
 """
 
-import subprocess
+import asyncio
+import itertools
+import shlex
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 from dominosweep.pipeline.errors import RunFailed, note
+from dominosweep.pipeline.execution.janitor import Janitor, run_command
 from dominosweep.pipeline.wording import counted
 
-_RESTART_SECONDS = 30  # Long enough for a crashed worker to be restarted within its job.
-_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 2.0, 60.0
+RESTART_SECONDS = 30.0
+"""How long a job may be without the worker it had: long enough to restart a crashed one."""
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 2.0, 60.0
 _FALSE_STARTS = 3
+_SUBMITTING_SECONDS = 2.0
+
+
+def submit(job: Any, janitor: Janitor) -> str:
+    """Submit one of dask-jobqueue's jobs, and return its id. The janitor will cancel it."""
+    cancel = shlex.split(job.cancel_command)
+
+    async def call(command: list[str], stdin: str = "") -> str:
+        succeeded, text = janitor.submit(command, stdin, job.job_id_regexp, cancel)
+        if not succeeded:
+            raise RunFailed(f"The batch system took no job: {text}.")
+        return text
+
+    async def send() -> str:
+        if getattr(job, "use_stdin", False):  # dask-jobqueue would discard LSF's complaints.
+            return await call(shlex.split(job.submit_command), job.job_script())
+        job._call = call
+        with job.job_file() as file:
+            return str(await job._submit_job(file))
+
+    with ThreadPoolExecutor(1) as thread:  # In a notebook, this thread has an event loop already.
+        output = thread.submit(asyncio.run, send()).result()
+    try:
+        job_id = str(job._job_id_from_submit_output(output))
+    except ValueError:
+        raise RunFailed(f"The batch system named no job: {' '.join(output.split())}") from None
+    janitor.cancel_at_exit(job_id, cancel)
+    return job_id
+
+
+def queued_in_slurm() -> set[str] | None:
+    """The ids of the user's pending and running jobs, or None if Slurm does not answer."""
+    succeeded, text = run_command(["squeue", "--me", "--all", "--noheader", "--format=%A"])
+    return set(text.split()) if succeeded else None
+
+
+@dataclass
+class _Backoff:
+    """Spaces out requests to the batch system, further each time."""
+
+    _pause: float = 0
+    _due: float = 0
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def postpone(self) -> None:
+        self._pause = min(max(self._pause * 1.25, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
+        self._due = time.monotonic() + self._pause
+
+    def restart(self) -> None:
+        self._pause = 0
+        self.postpone()
+
+
+@dataclass
+class _Submitted:
+    id: str
+    cancel_command: str
+    worker_seen_at: float | None = None
 
 
 @dataclass
 class BatchJobs:
-    """The jobs of one dask-jobqueue cluster."""
+    """The batch jobs of one scheduler. Each has a name that no other ever gets."""
 
-    cluster: Any
+    make_job: Callable[[str], Any]
+    """A dask-jobqueue job whose workers are called NAME, or NAME-0, NAME-1 and so on."""
+    worker_names: Callable[[], list[str]]
     wanted: int
+    janitor: Janitor
+    is_slurm: bool
 
-    _last_seen: dict[str, float] = field(default_factory=dict)
+    _jobs: dict[str, _Submitted] = field(default_factory=dict)
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
     _false_starts: int = 0
-    _poll_at: float = 0
-    _poll_seconds: float = _FIRST_POLL_SECONDS
+    _listing: _Backoff = field(default_factory=_Backoff)
+    _submitting: _Backoff = field(default_factory=_Backoff)
+    _refusal: str = ""
 
-    def submit(self, replacing: tuple[str, ...] = ()) -> None:
-        """Cancel some jobs, and submit as many as are lacking. A refusal is raised."""
-
-        async def change() -> None:
-            if replacing:
-                await self.cluster.scale_down(replacing)
-            self.cluster.scale(jobs=self.wanted)
-            await self.cluster
-
-        try:
-            self.cluster.sync(change)
-        except (OSError, RuntimeError, ValueError) as error:
-            reason = " ".join(str(error).rpartition("stderr:")[2].split()).rstrip(".")
-            raise RunFailed(f"The batch system took no job: {reason}.") from error
+    def start(self) -> None:
+        """Submit the first job, whose refusal is raised, and then more."""
+        self._submit_one()
+        self._listing.restart()
+        self._submit_lacking()
 
     def supervise(self) -> None:
         """Replace each job that has ended, and give up if they keep ending with no worker."""
-        now = time.monotonic()
-        idle = self.cluster.sync(self._idle_jobs, now)
-        ended = {name for name in idle if now - self._last_seen.get(name, now) > _RESTART_SECONDS}
-        if not idle:
-            self._poll_at, self._poll_seconds = now, _FIRST_POLL_SECONDS
-        elif now >= self._poll_at + self._poll_seconds:
-            # A long queue is asked about less and less often.
-            self._poll_at, self._poll_seconds = (
-                now,
-                min(self._poll_seconds * 1.25, _LAST_POLL_SECONDS),
-            )
-            queued = self._queued()
-            ended |= {
-                n for n, id in idle.items() if not id or (queued is not None and id not in queued)
-            }
-        if not ended:
-            return
-        self._false_starts += len(ended - set(self._last_seen))
-        if self._false_starts >= _FALSE_STARTS * self.wanted and len(idle) >= self.wanted:
-            raise RunFailed(
-                f"{counted(self._false_starts, 'batch job')} ended before any worker connected. "
-                "Read their logs, and check the profile's python, prologue and interface."
-            )
-        note(f"Replacing {counted(len(ended), 'batch job')} that ended.")
-        try:
-            self.submit(replacing=tuple(ended))
-        except RunFailed as error:
-            note(f"{error} It will be asked again.")
+        idle = self._jobs_without_workers()
+        if ended := self._ended(idle):
+            self._false_starts += sum(self._jobs[name].worker_seen_at is None for name in ended)
+            if self._false_starts >= _FALSE_STARTS * self.wanted and len(idle) == len(self._jobs):
+                raise RunFailed(
+                    f"{counted(self._false_starts, 'batch job')} ended before any worker "
+                    "connected. Read their logs, and check the profile's python, prologue and "
+                    "interface."
+                )
+            note(f"Replacing {counted(len(ended), 'batch job')} that ended.")
+            for job in map(self._jobs.pop, ended):
+                run_command([*shlex.split(job.cancel_command), job.id])  # It may be gone already.
+                self.janitor.forget(job.id)
+        self._submit_lacking()
 
-    async def _idle_jobs(self, now: float) -> dict[str, str | None]:
-        """The batch system's id of each job that has no worker, by the job's name."""
-        workers = {str(worker.name) for worker in self.cluster.scheduler.workers.values()}
-        idle = {}
-        for name, spec in self.cluster.worker_spec.items():
-            if workers.isdisjoint(f"{name}{suffix}" for suffix in spec.get("group", [""])):
-                idle[name] = getattr(self.cluster.workers.get(name), "job_id", None)
-                continue
-            if name not in self._last_seen:
+    def _jobs_without_workers(self) -> list[str]:
+        working = {name.partition("-")[0] for name in self.worker_names()}
+        for name in working & self._jobs.keys():
+            if self._jobs[name].worker_seen_at is None:
                 self._false_starts = 0
-            self._last_seen[name] = now
-        return idle
+            self._jobs[name].worker_seen_at = time.monotonic()
+        return [name for name in self._jobs if name not in working]
 
-    def _queued(self) -> set[str] | None:
-        """The user's pending and running jobs, where the batch system is Slurm and answers."""
-        if self.cluster.job_cls.submit_command != "sbatch":
-            return None
-        command = ["squeue", "--me", "--all", "--noheader", "--format=%A"]
-        try:
-            listing = subprocess.run(
-                command, capture_output=True, text=True, timeout=30, check=True
-            )
-        except (OSError, subprocess.SubprocessError):
-            return None
-        return set(listing.stdout.split())
+    def _ended(self, idle: list[str]) -> set[str]:
+        """Those that lost their worker for good, or left the queue. Waiting there is no fault."""
+        last_seen = {name: self._jobs[name].worker_seen_at for name in idle}
+        too_old = time.monotonic() - RESTART_SECONDS
+        ended = {name for name, seen in last_seen.items() if seen is not None and seen < too_old}
+        if not idle:
+            self._listing.restart()
+        elif self.is_slurm and self._listing.is_due():
+            self._listing.postpone()
+            if (queued := queued_in_slurm()) is not None:
+                ended |= {name for name in idle if self._jobs[name].id not in queued}
+        return ended
+
+    def _submit_lacking(self) -> None:
+        """Only for a moment at a time, since the caller has parts to hand out."""
+        deadline = time.monotonic() + _SUBMITTING_SECONDS
+        while len(self._jobs) < self.wanted and self._submitting.is_due():
+            try:
+                self._submit_one()
+            except RunFailed as error:  # Perhaps the site limits each user's jobs.
+                self._submitting.postpone()
+                if str(error) != self._refusal:
+                    note(f"{error} It will be asked again.")
+                self._refusal = str(error)
+            if time.monotonic() > deadline:
+                return
+
+    def _submit_one(self) -> None:
+        name = f"dominosweep{next(self._numbers)}"
+        job = self.make_job(name)
+        self._jobs[name] = _Submitted(submit(job, self.janitor), job.cancel_command)

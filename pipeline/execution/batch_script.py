@@ -1,6 +1,7 @@
-"""From a profile to dask-jobqueue's arguments, and to the batch script that they make."""
+"""From a profile and the site's jobqueue.yaml to dask-jobqueue's arguments, and their script."""
 
 import inspect
+import math
 import re
 import shlex
 import sys
@@ -12,36 +13,83 @@ from dominosweep.pipeline.errors import BadInput, cause, suggest
 from dominosweep.pipeline.execution.profile import Profile
 from dominosweep.pipeline.files.cache import cache_folder
 
-# dask-jobqueue pastes its options into the script unquoted. These are meant to be script.
-_SCRIPT = (
-    "job_script_prologue",
+# dask-jobqueue pastes its options into the script unquoted. These may hold any one line.
+_FREE_TEXT = {
     "job_extra_directives",
     "job_directives_skip",
+    "worker_extra_args",
     "python",
     "shebang",
-)
-_LISTS = (*_SCRIPT[:3], "worker_extra_args")
+    "memory",
+}
 _WORD = re.compile(r"[\w@%+=:,./~${}-]+")
+# The options that are lists, each with its former name, which a site's file may still use.
+_LISTS = {
+    "job_script_prologue": "env_extra",
+    "job_extra_directives": "job_extra",
+    "job_directives_skip": "header_skip",
+    "worker_extra_args": "extra",
+}
+_LOOPBACK = "127.0.0.1:0"
 
 
 def batch_options(profile: Profile, *, threads: bool) -> dict[str, Any]:
-    """The profile's options, checked, with our defaults."""
-    given = profile.options
+    """The cluster's arguments: the profile's, checked, then the site's, then our defaults.
+
+    dask-jobqueue reads the site's value only for an argument that is not given, so whatever is
+    set here starts from that value. A list in the profile is added to the site's.
+    """
+    import dask.config
+
     _check(profile)
-    arguments = [word for each in given.get("worker_extra_args", ()) for word in each.split()]
-    return {
-        "python": shlex.quote(sys.executable),
-        # A job that holds the GIL needs a process for each core.
-        "processes": 1 if threads else given["cores"],
-        **given,
-        "worker_extra_args": [
-            *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-            *map(shlex.quote, arguments),
-        ],
-        "scheduler_options": {"dashboard_address": "127.0.0.1:0"}
-        | given.get("scheduler_options", {}),
-        "shared_temp_directory": given.get("shared_temp_directory", str(cache_folder("tls"))),
-    }
+    options, job_class = dict(profile.options), profile.cluster_class().job_cls
+    section = options.get("config_name", job_class.config_name)
+
+    def site(key: str) -> Any:
+        return dask.config.get(f"jobqueue.{section}.{key.replace('_', '-')}", None)
+
+    for key in ("cores", "memory", "python", "shared_temp_directory"):
+        options.setdefault(key, site(key))
+    cores = options["cores"]
+    if type(cores) is not int or cores < 1 or options["memory"] is None:
+        raise BadInput(f'{profile.file}: [options] needs cores and memory, such as 8 and "16GB".')
+    # A job that holds the GIL needs a process for each core.
+    options.setdefault("processes", 1 if threads else cores)
+    options["python"] = options["python"] or shlex.quote(sys.executable)
+    options["shared_temp_directory"] = options["shared_temp_directory"] or str(cache_folder("tls"))
+    if not options.get("security"):
+        options.pop("security", None)  # dask-jobqueue would take False for a set of keys.
+    elif not _WORD.fullmatch(folder := options["shared_temp_directory"]):
+        raise BadInput(f"{profile.file}: {folder} has spaces. Set shared_temp_directory.")
+
+    words = [word for each in options.get("worker_extra_args", ()) for word in each.split()]
+    options["worker_extra_args"] = list(map(shlex.quote, words))
+    options["job_extra_directives"] = [
+        re.sub(r"(?<!\$)\{cores\}", str(cores), directive)
+        for directive in options.get("job_extra_directives", ())
+    ]
+    for key, former in _LISTS.items():
+        own = options.get(key) or options.get(former) or []
+        options[key] = [*(site(key) or site(former) or ()), *own]
+    options["worker_extra_args"][:0] = ["--no-dashboard", "--dashboard-address", _LOOPBACK]
+    options["scheduler_options"] = (
+        {"dashboard_address": _LOOPBACK}
+        | (site("scheduler_options") or {})
+        | options.get("scheduler_options", {})
+    )
+    if job_class.config_name == "sge" and not site("resource_spec"):
+        options.setdefault("resource_spec", _sge_memory(profile, options["memory"], cores))
+    return options
+
+
+def _sge_memory(profile: Profile, memory: str | int, cores: int) -> str:
+    """SGE is asked for memory by the core, and dask-jobqueue would ask for none."""
+    from dask.utils import parse_bytes
+
+    try:
+        return f"mem_free={math.ceil(parse_bytes(memory) / cores / 2**20)}M"
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{profile.file}: memory = {memory!r}: {cause(error)}") from None
 
 
 def _keywords(*classes: type) -> set[str]:
@@ -49,9 +97,9 @@ def _keywords(*classes: type) -> set[str]:
 
 
 def _check(profile: Profile) -> None:
-    options, cluster = profile.options, profile.cluster_class()
+    cluster = profile.cluster_class()
     known = _keywords(*cluster.__mro__[:2], *cluster.job_cls.__mro__[:2]) - {"self", "n_workers"}
-    for key, value in options.items():
+    for key, value in profile.options.items():
         where = f"{profile.file}: {key}"
         if key not in known:
             hint = " Set workers above [options]." if key == "n_workers" else suggest(key, known)
@@ -60,39 +108,40 @@ def _check(profile: Profile) -> None:
             raise BadInput(f'{where} must be a list of text, such as ["..."].')
         if key == "scheduler_options" and type(value) is not dict:
             raise BadInput(f"{where} must be a table.")
+        if key == "security" and type(value) is not bool:
+            raise BadInput(f"{where} must be true or false.")
         for text in value if isinstance(value, list) else [value]:
             if not isinstance(text, str) or key == "job_script_prologue":
                 continue
-            is_free = key in (*_SCRIPT, "worker_extra_args", "memory")
-            if not (text.isprintable() if is_free else _WORD.fullmatch(text)):
+            if not (text.isprintable() if key in _FREE_TEXT else _WORD.fullmatch(text)):
                 raise BadInput(
                     f"{where} = {text!r} cannot go in a batch script as it is. "
                     "Write it without spaces, line breaks or shell punctuation."
                 )
-    if type(options.get("cores")) is not int or options["cores"] < 1 or "memory" not in options:
-        raise BadInput(f'{profile.file}: [options] needs cores and memory, such as 8 and "16GB".')
-    if options.get("security") and "shared_temp_directory" not in options:
-        folder = str(cache_folder("tls"))
-        if not _WORD.fullmatch(folder):
-            raise BadInput(f"{profile.file}: {folder} has spaces. Set shared_temp_directory.")
+
+
+def make_job(profile: Profile, options: dict[str, Any], name: str, **keys: Any) -> Any:
+    """One of dask-jobqueue's jobs, with no cluster behind it. Making it makes its log folder."""
+    from dask_jobqueue.core import JobQueueCluster
+
+    cluster_only = _keywords(JobQueueCluster) - {"interface", "protocol", "config_name"}
+    arguments = {key: value for key, value in options.items() if key not in cluster_only}
+    try:
+        return profile.cluster_class().job_cls("SCHEDULER", name=name, **arguments | keys)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{profile.file}: {cause(error)}") from None
 
 
 def batch_script(profile: Profile, *, threads: bool) -> str:
-    """The script that each batch job would run, but for the addresses. Nothing is started."""
-    from dask_jobqueue.core import JobQueueCluster
+    """The script that each batch job would run, but for the addresses. Nothing is written."""
     from distributed import Security
 
-    options, job = batch_options(profile, threads=threads), profile.cluster_class().job_cls
-    cluster_only = _keywords(JobQueueCluster) - {"interface", "protocol", "config_name"}
-    arguments = {key: value for key, value in options.items() if key not in cluster_only}
+    options = batch_options(profile, threads=threads)
+    keys: dict[str, Any] = {}
     if options.get("security"):
         files = {"tls_ca_file": "CA", "tls_worker_cert": "CERTIFICATE", "tls_worker_key": "KEY"}
-        arguments |= {"protocol": "tls://", "security": Security(require_encryption=True, **files)}
-    # Making a job makes its log folder, so it is shown one that exists.
+        keys = {"protocol": "tls://", "security": Security(require_encryption=True, **files)}
     logs = options.get("log_directory")
     with tempfile.TemporaryDirectory() as stand_in:
-        try:
-            made = job("SCHEDULER", name="NAME", **arguments | {"log_directory": logs and stand_in})
-        except (TypeError, ValueError) as error:
-            raise BadInput(f"{profile.file}: {cause(error)}") from None
-        return str(made.job_script()).replace(stand_in, str(Path(logs or "")))
+        job = make_job(profile, options | {"log_directory": logs and stand_in}, "NAME", **keys)
+        return str(job.job_script()).replace(stand_in, str(Path(logs or "")))

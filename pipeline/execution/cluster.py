@@ -1,32 +1,31 @@
 """A connected Dask client: on a local cluster, on someone's scheduler, or from a profile."""
 
-import asyncio
 import contextlib
 import importlib.util
 import json
-import logging
-import signal
-import sys
+import os
 import time
+import uuid
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from multiprocessing import resource_tracker
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import dask.config
-from distributed import Client, LocalCluster
+from distributed import Client, Security
 from distributed.comm.addressing import get_address_host_port
 
-from dominosweep.pipeline.errors import BadInput, RunFailed, cause, note
+from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause, note
 from dominosweep.pipeline.execution.batch_jobs import BatchJobs
 from dominosweep.pipeline.execution.batch_script import batch_options, batch_script
+from dominosweep.pipeline.execution.janitor import Janitor
+from dominosweep.pipeline.execution.local_cluster import local_cluster, main_module_hidden
 from dominosweep.pipeline.execution.placement import Placement
-from dominosweep.pipeline.execution.profile import read_profile
+from dominosweep.pipeline.execution.profile import Profile, read_profile
+from dominosweep.pipeline.execution.ssh_cluster import ssh_cluster
 from dominosweep.pipeline.files.storage import without_secrets
 from dominosweep.pipeline.files.text_file import user_path
 
-_LOOPBACK = "127.0.0.1:0"
 _CONNECT_SECONDS = 10
 _WAIT_SECONDS = 60
 
@@ -37,26 +36,18 @@ _OWN_SETTINGS = {
     "distributed.scheduler.dashboard.tasks.task-stream-length": 1000,
     "distributed.worker.profile.enabled": False,
 }
-_BATCH_SETTINGS = _OWN_SETTINGS | {
-    # Batch jobs are replaced by `BatchJobs`; Dask would resubmit one under its old name.
-    "distributed.deploy.lost-worker-timeout": "365d",
-}
-_LOCAL_SETTINGS = _OWN_SETTINGS | {
-    # A local worker that dies is seen at once; a silent one is only busy, or the laptop slept.
-    "distributed.scheduler.worker-ttl": None,
-    # Parts are tried again by `dispatch`, which can tell a crashing part from its bystanders.
-    "distributed.scheduler.allowed-failures": 0,
-}
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """A client, and how patient to be with it."""
+    """A client, and how long it may be without workers."""
 
     client: Client
     description: str
     wait_seconds: float
     is_local: bool = False
+    is_ours: bool = False
+    """Whether it was started for this command, so that its workers may be restarted."""
     supervise: Callable[[], None] = lambda: None
     """Called every second or so. It may replace workers, or give up."""
 
@@ -76,10 +67,17 @@ def connect(placement: Placement, *, threads: bool, workers: int) -> Iterator[Cl
         elif placement.dashboard and importlib.util.find_spec("bokeh") is None:
             raise BadInput("--dashboard needs bokeh. Install dominosweep's dashboard extra.")
         elif placement.profile is not None:
-            cluster = stack.enter_context(_from_profile(placement.profile, placement, threads))
+            stack.enter_context(dask.config.set(_OWN_SETTINGS))
+            profile = read_profile(placement.profile)
+            client, supervise = _from_profile(profile, threads, placement.dashboard, stack)
+            name = f"The cluster of {profile.file}"
+            wait = placement.wait_seconds or profile.wait_seconds
+            cluster = Cluster(client, name, wait, is_ours=True, supervise=supervise)
         else:
-            client = stack.enter_context(_local(workers, threads, placement.dashboard))
-            cluster = Cluster(client, "The local cluster", wait, is_local=True)
+            stack.enter_context(dask.config.set(_OWN_SETTINGS))
+            local = local_cluster(workers, threads=threads, dashboard=placement.dashboard)
+            client = stack.enter_context(_client_of(stack.enter_context(local)))
+            cluster = Cluster(client, "The local cluster", wait, is_local=True, is_ours=True)
         if placement.dashboard:
             note(f"Dashboard: {cluster.client.dashboard_link}")
         yield cluster
@@ -96,104 +94,90 @@ def _client_of(address: Any, **options: Any) -> Iterator[Client]:
             client.close(timeout=3)
 
 
-@contextlib.contextmanager
-def _local(workers: int, threads: bool, dashboard: bool) -> Iterator[Client]:
-    with dask.config.set(_LOCAL_SETTINGS), _main_module_hidden(), contextlib.ExitStack() as stack:
-        with contextlib.nullcontext() if threads else _deaf_to_ctrl_c():
-            # Left to its defaults, the scheduler's web server listens on every interface.
-            cluster = LocalCluster(
-                n_workers=1 if threads else workers,
-                threads_per_worker=workers if threads else 1,
-                processes=not threads,
-                host="127.0.0.1",
-                protocol="tcp",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": _LOOPBACK, "dashboard": dashboard},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-            )
-            stack.enter_context(cluster)
-        cast(Any, cluster.loop).asyncio_loop.set_exception_handler(_unless_a_lapsed_wait)
-        yield stack.enter_context(_client_of(cluster))
-
-
-@contextlib.contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Threads and processes started meanwhile never get SIGINT, and this thread gets it after.
-
-    A terminal sends it to every worker too, and each would print a traceback.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # Starting it would unblock the signal.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _unless_a_lapsed_wait(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """Closing a cluster can leave one of Dask's timed waits unread, which asyncio would print."""
-    if not isinstance(context.get("exception"), TimeoutError):
-        loop.default_exception_handler(context)
-
-
-@contextlib.contextmanager
-def _from_profile(file: str, placement: Placement, threads: bool) -> Iterator[Cluster]:
-    profile = read_profile(file)
-    make, options = profile.cluster_class(), profile.options
+def _from_profile(
+    profile: Profile, threads: bool, dashboard: bool, stack: contextlib.ExitStack
+) -> tuple[Client, Callable[[], None]]:
+    """Start the profile's cluster, until the stack closes; give a client and `supervise`."""
     if profile.is_batch:
         batch_script(profile, threads=threads)  # Refuses bad options before anything starts.
-        options = batch_options(profile, threads=threads)
-        options["scheduler_options"].setdefault("dashboard", placement.dashboard)
-        if options.get("security"):
-            user_path(options["shared_temp_directory"]).mkdir(parents=True, exist_ok=True)
-    note(f"Starting {profile.class_name} from {file}.")
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(dask.config.set(_BATCH_SETTINGS if profile.is_batch else _OWN_SETTINGS))
-        stack.enter_context(_main_module_hidden())
-        try:
-            started = make(**options)
-            stack.callback(_close_quietly, started)
-            if not profile.is_batch and profile.workers is not None:
-                started.scale(profile.workers)
-            client = stack.enter_context(_client_of(started))
-        except Exception as error:
-            kind = BadInput if isinstance(error, TypeError | ValueError) else RunFailed
-            raise kind(
-                f"{file}: the cluster did not start: {without_secrets(cause(error))}"
-            ) from error
-        cluster = Cluster(
-            client, f"The cluster of {file}", placement.wait_seconds or profile.wait_seconds
-        )
+    note(f"Starting the cluster of {profile.file}.")
+    stack.enter_context(main_module_hidden())
+    try:
         if profile.is_batch:
-            jobs = BatchJobs(started, profile.workers or 1)
-            jobs.submit()
-            cluster = replace(cluster, supervise=jobs.supervise)
-        yield cluster
+            return _in_batch_jobs(profile, threads, dashboard, stack)
+        if profile.is_ssh:
+            hosts = ssh_cluster(profile, threads=threads, dashboard=dashboard)
+            address, security = stack.enter_context(hosts)
+            return stack.enter_context(_client_of(address, security=security)), lambda: None
+        started = profile.cluster_class()(**_with_own_name(profile))
+        stack.callback(_close_quietly, started)
+        if profile.workers is not None:
+            started.scale(profile.workers)
+        return stack.enter_context(_client_of(started)), lambda: None
+    except SweepError:
+        raise
+    except Exception as error:
+        kind = BadInput if isinstance(error, TypeError | ValueError) else RunFailed
+        raise kind(
+            f"{profile.file}: the cluster did not start: {without_secrets(cause(error))}"
+        ) from error
+
+
+def _with_own_name(profile: Profile) -> dict[str, Any]:
+    """Two runs that gave Kubernetes one name would share a cluster, and the first would end it."""
+    options = profile.options
+    if profile.class_name.endswith(".KubeCluster") and "create_mode" not in options:
+        return options | {"name": f"{options.get('name', 'dominosweep')}-{uuid.uuid4().hex[:8]}"}
+    return options
+
+
+def _in_batch_jobs(
+    profile: Profile, threads: bool, dashboard: bool, stack: contextlib.ExitStack
+) -> tuple[Client, Callable[[], None]]:
+    options = batch_options(profile, threads=threads)
+    options["scheduler_options"].setdefault("dashboard", dashboard)
+    janitor = stack.enter_context(contextlib.closing(Janitor()))
+    if options.get("security"):
+        options["security"] = _throwaway_keys(options["shared_temp_directory"], janitor)
+    cluster = profile.cluster_class()(**options)
+    stack.callback(_close_quietly, cluster)
+    client = stack.enter_context(_client_of(cluster))
+    stack.callback(janitor.close)  # First of all, or queued jobs might start meanwhile.
+    scheduler = cluster.scheduler
+    address = scheduler.contact_address or scheduler.address
+
+    async def worker_names() -> list[str]:
+        return [str(worker.name) for worker in scheduler.workers.values()]
+
+    jobs = BatchJobs(
+        make_job=lambda name: cluster.job_cls(address, name=name, **cluster.new_spec["options"]),
+        worker_names=lambda: list(cluster.sync(worker_names)),
+        wanted=profile.workers or 1,
+        janitor=janitor,
+        is_slurm=cluster.job_cls.config_name == "slurm",
+    )
+    jobs.start()
+    return client, jobs.supervise
+
+
+def _throwaway_keys(shared_folder: str, janitor: Janitor) -> Security:
+    """New TLS keys, in files that batch jobs can read and that the janitor will delete."""
+    folder = user_path(os.path.expandvars(shared_folder)) / uuid.uuid4().hex
+    janitor.delete_at_exit(str(folder.absolute()))
+    folder.mkdir(mode=0o700, parents=True)
+    made: Any = Security.temporary()
+    (folder / "cert").write_text(made.tls_worker_cert)
+    (folder / "key").write_text(made.tls_worker_key)
+    made.tls_ca_file = made.tls_worker_cert = str(folder / "cert")
+    made.tls_worker_key = str(folder / "key")
+    return cast(Security, made)
 
 
 def _close_quietly(cluster: Any) -> None:
     try:
         cluster.close()
     except Exception as error:
-        note(f"The cluster did not shut down cleanly ({cause(error)}). Check for leftover jobs.")
-
-
-@contextlib.contextmanager
-def _main_module_hidden() -> Iterator[None]:
-    """Keep new worker processes from running the user's script again; jobs travel by value."""
-    main = vars(sys.modules["__main__"])
-    hidden: dict[str, Any] = {
-        name: main.pop(name) for name in ("__file__", "__spec__") if name in main
-    }
-    main["__spec__"] = None
-    try:
-        yield
-    finally:
-        main.update(hidden)
+        note(f"The cluster did not shut down cleanly ({cause(error)}). Check for leftover workers.")
 
 
 def _scheduler_address(given: str, seconds: float) -> str:

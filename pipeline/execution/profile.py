@@ -46,6 +46,11 @@ class Profile:
         """Whether the class is one of dask-jobqueue's, which submit batch scripts."""
         return hasattr(self.cluster_class(), "job_cls")
 
+    @property
+    def is_ssh(self) -> bool:
+        """Whether the workers are started on a list of hosts."""
+        return self.class_name.endswith(("distributed.SSHCluster", "deploy.ssh.SSHCluster"))
+
 
 def read_profile(file: str) -> Profile:
     """The profile in a TOML file."""

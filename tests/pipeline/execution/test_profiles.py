@@ -1,14 +1,21 @@
-"""Clusters from profiles, a real Slurm among them."""
+"""Cluster profiles, and the batch systems of which there are only stand-ins."""
 
-import signal
+import os
+import re
+import sys
+import types
 
+import dask.config
+import numpy as np
 import pytest
 
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.errors import BadInput, RunFailed
+from dominosweep.pipeline.execution import batch_jobs
 from dominosweep.pipeline.execution.batch_script import batch_script
+from dominosweep.pipeline.execution.cluster import connect
+from dominosweep.pipeline.execution.placement import Placement, Shard
 from dominosweep.pipeline.execution.profile import read_profile
-from tests.harness import BIN, ROOT, tables, wait_until
-from tests.services import slurm_jobs, slurm_says
+from tests.harness import ROOT, tables, wait_until
 
 RUN = ("run", "sample", "--out", "sample", "--cluster", "cluster.toml")
 SLURM = """
@@ -16,65 +23,115 @@ cluster = "slurm"
 [options]
 cores = 2
 memory = "2GB"
-walltime = "00:10:00"
-interface = "lo"
-log_directory = "logs"
 """
 
 
+def shipped(name, folder, more=""):
+    """A copy of a shipped profile, with 4 cores for 16."""
+    text = (ROOT / f"configs/clusters/{name}.toml").read_text().replace("cores = 16", "cores = 4")
+    (folder / "cluster.toml").write_text(text + more)
+    return str(folder / "cluster.toml")
+
+
 @pytest.fixture
-def on_slurm(shell, slurm):
-    shell.env |= slurm
-    shell.write("cluster.toml", SLURM)
-    yield shell
-    slurm_says(slurm, "scancel", "--me")
-    wait_until(lambda: not slurm_jobs(slurm))
+def stand_in(shell, monkeypatch):
+    """A function that puts a shell script on the PATH."""
+    monkeypatch.chdir(shell.folder)
+    monkeypatch.setenv("PATH", f"{shell / 'bin'}:{os.environ['PATH']}")
+    return lambda name, script: shell.write(f"bin/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
 
 
-def test_a_cancelled_slurm_job_is_replaced(on_slurm, slurm, sample_tables):
-    shell = on_slurm
-    shell.write("cluster.toml", SLURM + "security = true")
-    shell.write("jobs.py", "raise SystemExit('this is not our jobs package')")
-    hold = shell.steer("hold-3")
-    process = shell.start(*RUN)
-    shell.wait_for_parts("results/sample", 7)
-    [job] = slurm_jobs(slurm)
-    slurm_says(slurm, "scancel", job)
-    wait_until(lambda: shell.parts_started().count(3) == 2)
-    hold.unlink()
-    assert "Replacing 1 batch job" in shell.finish(process).stderr
-    assert tables(shell / "results/sample") == sample_tables
-    wait_until(lambda: not slurm_jobs(slurm))
+@pytest.mark.parametrize(
+    ("name", "submit", "answer", "cancel", "asks"),
+    [
+        ("pbs", "qsub", "$n.head", "qdel", ["ncpus=4:mem=15GB", "#PBS -V"]),
+        ("sge", "qsub", "Your job $n was submitted", "qdel", ["-pe smp 4", "mem_free=3815M"]),
+        ("lsf", "bsub", "Job <$n> is submitted", "bkill", ["#BSUB -n 4", "#BSUB -M"]),
+    ],
+)
+def test_a_shipped_profile_asks_for_its_cores_and_memory_and_cancels_its_jobs(
+    shell, stand_in, name, submit, answer, cancel, asks
+):
+    stand_in(submit, f'cat "$@" >> scripts; n=$(grep -c "^#!" scripts); echo "{answer}"')
+    stand_in(cancel, 'echo "$@" >> cancelled')
+    profile = shipped(name, shell.folder, 'interface = "lo"')
+    with connect(Placement(profile=profile), threads=True, workers=1) as cluster:
+        wait_until(lambda: cluster.supervise() or (shell / "scripts").read_text().count("#!") == 8)
+    assert all((shell / "scripts").read_text().count(text) == 8 for text in asks)
+    assert (shell / "cancelled").read_text().split() == list("12345678")
 
 
-def test_a_python_job_gets_a_process_for_each_core_and_sigterm_cancels_it(on_slurm, slurm):
-    shell = on_slurm
-    for part in range(8):
-        shell.steer(f"hold-{part}")
-    process = shell.start("run", "sample_processes", "--cluster", "cluster.toml")
-    wait_until(lambda: len({pid for _, pid in shell.log()}) == 2)
-    process.send_signal(signal.SIGTERM)
-    shell.finish(process, status=130)
-    wait_until(lambda: not slurm_jobs(slurm))
+def test_a_refusal_by_lsf_gives_its_reason(shell, stand_in):
+    stand_in("bsub", "echo 'No such queue. Job not submitted.' >&2; exit 255")
+    placement = Placement(profile=shipped("lsf", shell.folder, 'interface = "lo"'))
+    with pytest.raises(RunFailed, match="took no job: No such queue"):
+        connect(placement, threads=True, workers=1).__enter__()
 
 
-def test_slurms_refusal_is_passed_on(on_slurm):
-    on_slurm.write("cluster.toml", SLURM + 'queue = "nonesuch"')
-    assert "invalid partition" in on_slurm.run(*RUN, status=1).stderr
-    assert not (on_slurm / "results").exists()
+def test_a_limit_on_queued_jobs_leaves_those_that_were_taken(shell, stand_in, monkeypatch):
+    monkeypatch.setattr(batch_jobs, "note", (notes := []).append)
+    stand_in("qsub", "mkdir taken 2>/dev/null && echo 1.head || { echo too many >&2; exit 1; }")
+    stand_in("qdel", 'echo "$@" >> cancelled')
+    placement = Placement(profile=shipped("pbs", shell.folder, 'interface = "lo"'))
+    with connect(placement, threads=True, workers=1) as cluster:
+        cluster.supervise()
+        assert not (shell / "cancelled").exists()
+    assert notes == ["The batch system took no job: too many. It will be asked again."]
 
 
-def test_jobs_that_never_start_a_worker_end_the_run(on_slurm):
-    on_slurm.write("cluster.toml", SLURM + 'job_script_prologue = ["exit 1"]')
-    assert "ended before any worker connected" in on_slurm.run(*RUN, status=1).stderr
+def test_the_sites_settings_are_added_to(tmp_path):
+    site = {
+        "jobqueue.slurm.cores": 3,
+        "jobqueue.slurm.python": "/site/python",
+        "jobqueue.slurm.job-script-prologue": ["module load site"],
+        "jobqueue.slurm.worker-extra-args": ["--lifetime", "1h"],
+    }
+    own = 'job_script_prologue = ["module load mine"]\nworker_extra_args = ["--nanny-port 9"]'
+    (tmp_path / "cluster.toml").write_text(SLURM.replace("cores = 2", own))
+    with dask.config.set(site):
+        script = batch_script(read_profile(str(tmp_path / "cluster.toml")), threads=True)
+    assert "module load site\nmodule load mine\n/site/python -m" in script
+    assert "--nthreads 3" in script
+    assert "--lifetime 1h --nanny-port 9" in script
 
 
-def test_a_slurm_job_array_fills_one_run(on_slurm, sample_tables):
-    shard = f"{BIN / 'dominosweep'} run sample --out sample --shard $SLURM_ARRAY_TASK_ID/3"
-    on_slurm.spawn("sbatch", "--array=0-2", "--mem=1G", "--wrap", shard).wait()
-    on_slurm.wait_for_parts("results/sample", 8)
-    wait_until(lambda: not slurm_jobs(on_slurm.env))
-    assert tables(on_slurm / "results/sample") == sample_tables
+def test_each_run_on_kubernetes_has_a_cluster_of_its_own(tmp_path, monkeypatch):
+    def refuse(name, **options):
+        raise RuntimeError(name)
+
+    module = types.SimpleNamespace(KubeCluster=refuse)
+    monkeypatch.setitem(sys.modules, "dask_kubernetes.operator", module)
+    placement, names = Placement(profile=shipped("kubernetes", tmp_path)), set()
+    for _ in range(2):
+        with pytest.raises(RunFailed) as refusal:
+            connect(placement, threads=True, workers=1).__enter__()
+        names.add(re.search("dominosweep-[0-9a-f]+$", str(refusal.value))[0])
+    assert len(names) == 2
+
+
+def test_workers_and_shards_may_be_given_as_python_users_would():
+    assert {Placement(workers=given).workers for given in (2, "2", 2.0, np.int8(2))} == {2}
+    assert {Shard.parse(given) for given in ("1/2", " 1 / 2", (1, 2), ["1", 2])} == {Shard(1, 2)}
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *({"workers": count} for count in (1.5, 0, True, "two", [2], float("nan"), 10**400)),
+        *({"wait_seconds": seconds} for seconds in (0, "soon", float("nan"))),
+        *({name: 8786} for name in ("scheduler", "profile", "client")),
+    ],
+    ids=lambda given: str(given)[:30],
+)
+def test_a_placement_that_makes_no_sense_is_refused(given):
+    with pytest.raises(BadInput):
+        Placement(**given)
+
+
+@pytest.mark.parametrize("given", [0, 0.5, "2/2", (2, 2), (0, 0), (-1, 2), (0, 1, 2), (0.5, 2)])
+def test_a_shard_that_makes_no_sense_is_refused(given):
+    with pytest.raises(BadInput, match="write I/N"):
+        Shard.parse(given)
 
 
 def test_any_cluster_class_starts_by_name(shell, sample_tables):
@@ -121,6 +178,7 @@ def test_other_shipped_profiles_name_their_classes():
         (SLURM + 'job_name = "a\\nrm x"', "cannot go in a batch script"),
         (SLURM + 'local_directory = "/tmp/$(id)"', "cannot go in a batch script"),
         (SLURM + 'job_script_prologue = "module load python"', "must be a list"),
+        (SLURM + 'security = "false"', "must be true or false"),
         (SLURM.replace("2GB", "lots"), "lots"),
     ],
     ids=lambda text: text[-25:],

@@ -149,7 +149,7 @@ def test_an_unfinished_run_is_refused_unless_partial(stocked):
 
 
 def test_worker_processes_do_not_outlive_a_killed_client(shell):
-    shell.steer("hold-0")
+    shell.steer("stuck-0")
     process = shell.start("run", "sample_processes")
     wait_until(lambda: 0 in shell.parts_started())
     children = process.children(recursive=True)
