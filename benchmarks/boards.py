@@ -9,6 +9,7 @@ from benchmarks.measure import CORES, Measured, measure, median_of, print_row
 from dominosweep.jobs.tiling.sweeps.boards import BOARDS
 from dominosweep.jobs.tiling.sweeps.spaces import Boards
 from dominosweep.pipeline.data.columns import to_arrow
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.runs.parquet import parquet_writer
 from dominosweep.pipeline.sweeps.compute import Computation
 
@@ -38,7 +39,7 @@ def small(scratch: Path) -> None:
 
 def storing() -> None:
     """CPU time to compute, tally, write and hash 6x6 rows, and for pyarrow only to write them."""
-    computation = Computation(BOARDS, Boards.model_validate({"rows": 6, "cols": 6}), "true")
+    computation = Computation(BOARDS, Boards.model_validate({"rows": 6, "cols": 6}), ALL_ROWS)
     computation.write(0, 1 << 18, None)
     ours = theirs = 0.0
     starts, size = range(1 << 32, 1 << 36, 15 << 28), 1 << 23

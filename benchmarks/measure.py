@@ -84,6 +84,6 @@ def hardware() -> str:
     return f"{name}, {CORES} cores, Python {platform.python_version()}"
 
 
-def print_row(measure: str, result: str, target: str = "") -> None:
+def print_row(measure: str, result: str) -> None:
     """One line of the table."""
     print(f"| {measure} | {result} |", flush=True)

@@ -34,7 +34,7 @@ def many_parts(scratch: Path, parts: int) -> None:
     """A run on a separate scheduler and worker, watched at each tenth of the way."""
     run, file, dask = scratch / "many", scratch / "scheduler.json", Path(PROGRAM).with_name("dask")
     sweep = [Path(__file__).with_name("many_parts.py"), f"parts={parts}", "--out", run]
-    print_row(f"{parts:,} parts, `plan`", f"{measure('plan', *sweep).seconds:.1f} s", "at once")
+    print_row(f"{parts:,} parts, `plan`", f"{measure('plan', *sweep).seconds:.1f} s")
     with (
         _started(dask, "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file) as scheduler,
         _started(
@@ -56,11 +56,11 @@ def many_parts(scratch: Path, parts: int) -> None:
     costs = {}
     for name in watched:
         memory = ", ".join(f"{samples[index][name][0] / 1e6:.0f}" for index in (0, 4, 8))
-        print_row(f"{name} memory at 10%, 50%, 90%", f"{memory} MB", "flat")
+        print_row(f"{name} memory at 10%, 50%, 90%", f"{memory} MB")
         costs[name] = (samples[-1][name][1] - samples[0][name][1]) / (marks[-1] - marks[0])
         print_row(f"{name} CPU time", f"{costs[name] * 1000:.2f} ms a part")
     print_row("parts that one scheduler can hand out", f"{1 / max(costs.values()):,.0f} a second")
-    print_row("`status`", f"{measure('status', run).seconds:.1f} s", "a few seconds")
+    print_row("`status`", f"{measure('status', run).seconds:.1f} s")
     print_row("`summary`", f"{measure('summary', run).seconds:.1f} s")
     for part in range(0, parts, parts // 10):
         (run / f"tally/part-{part:06}.parquet").unlink()
@@ -71,7 +71,7 @@ def many_parts(scratch: Path, parts: int) -> None:
             time.sleep(0.02)
         first = time.perf_counter() - started
         client.wait()
-    print_row("resume, to the first new part", f"{first:.1f} s", "a few seconds")
+    print_row("resume, to the first new part", f"{first:.1f} s")
     print_row("resume, to the end, merging all tallies", f"{time.perf_counter() - started:.1f} s")
     if measure("summary", run, "--json").json["figures"]["sum_item"] != str(sum(range(parts))):
         raise SystemExit("The resumed run has the wrong sum.")
@@ -83,7 +83,7 @@ def two_workers(scratch: Path) -> None:
     pairs = [[measure(*sweep, "--fresh", "--workers", n).seconds for n in (1, 2)] for _ in range(3)]
     least, middle, greatest = sorted(one / two for one, two in pairs)
     result = f"{middle:.2f} times (range {least:.2f} to {greatest:.2f})"
-    print_row("two workers against one, 13x3", result, "1.8 times")
+    print_row("two workers against one, 13x3", result)
 
 
 def plans(scratch: Path) -> None:
@@ -94,7 +94,7 @@ def plans(scratch: Path) -> None:
         plan, seconds = measure("plan", *sweep).json, measure("run", *sweep).seconds
         size = sum(file.stat().st_size for file in run.rglob("*.parquet"))
         ratios = f"time {plan['seconds'] / seconds:.2f}, disk {plan['disk_bytes'] / size:.2f}"
-        print_row(f"`plan` over actual, {rows}x{cols}, keep `{keep}`", ratios, "0.5 to 2")
+        print_row(f"`plan` over actual, {rows}x{cols}, keep `{keep}`", ratios)
     plan = measure("plan", "boards", "rows=7", "cols=7", "--keep", "false", "--json").json
     each = plan["core_hours"] * 3600 / plan["parts"]
     cost = f"{plan['core_hours']:,.0f} core-hours, {plan['parts']:,} parts of {each:.0f} s"

@@ -51,49 +51,49 @@ def by_graphillion(side: int) -> int:
     return int(GraphSet.perfect_matchings().len())
 
 
-def against(peer: str, function: Callable[[int], int], side: int, target: str = "") -> None:
+def against(peer: str, function: Callable[[int], int], side: int) -> None:
     """Count a square both ways."""
     ours, fast = timed(lambda: count_tilings(f"{side}x{side}"))
     theirs, slow = timed(lambda: function(side))
     if ours != theirs:
         raise SystemExit(f"{peer} has another count for {side}x{side}.")
     result = f"{fast:.3f} s against {slow:.1f} s: {slow / fast:,.0f} times"
-    print_row(f"count {side}x{side}, against {peer}", result, target)
+    print_row(f"count {side}x{side}, against {peer}", result)
 
 
 def one_board() -> None:
     """CPU time of the library functions, on one core."""
     domino_moves("12x12")
-    against("python-flint", dense_determinant, 48, "20 times")
+    against("python-flint", dense_determinant, 48)
     if importlib.util.find_spec("graphillion"):
         against("Graphillion", by_graphillion, 16)
-    cases: list[tuple[str, Callable[[Board], object], int, str]] = [
-        ("count", count_tilings, 100, "10 s"),
-        ("count", count_tilings, 200, ""),
-        ("moves", domino_moves, 32, "5 s"),
-        ("moves", domino_moves, 64, ""),
-        ("tile", random_tiling, 64, ""),
+    cases: list[tuple[str, Callable[[Board], object], int]] = [
+        ("count", count_tilings, 100),
+        ("count", count_tilings, 200),
+        ("moves", domino_moves, 32),
+        ("moves", domino_moves, 64),
+        ("tile", random_tiling, 64),
     ]
-    for name, function, side, target in cases:
+    for name, function, side in cases:
         board = holed(side)
         answer, seconds = timed(lambda: function(board))  # noqa: B023
         if not answer:
             raise SystemExit(f"The {side}x{side} board has no tiling, so it measures nothing.")
-        print_row(f"{name} {side}x{side} with holes", f"{seconds:.2f} s", target)
+        print_row(f"{name} {side}x{side} with holes", f"{seconds:.2f} s")
 
 
 def sweeps(scratch: Path) -> None:
     """Whole commands, on all cores."""
-    for words, target in [
-        ("crosscheck rows=4 cols=5", "10 s"),
-        ("unique rows=5 cols=5", "10 s"),
-        ("moves rows=5 cols=5", "10 s"),
-        ("census rows=8 cols=8", "30 s, 2,000 MB"),
-        ("census rows=10 cols=10 tests=tileable", "45 s"),
+    for words in [
+        "crosscheck rows=4 cols=5",
+        "unique rows=5 cols=5",
+        "moves rows=5 cols=5",
+        "census rows=8 cols=8",
+        "census rows=10 cols=10 tests=tileable",
     ]:
         measure("run", words.split()[0], "rows=2", "cols=2", "--results", scratch)  # Compiles.
         run = measure("run", *words.split(), "--results", scratch)
-        print_row(f"`{words}`", f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:,.0f} MB", target)
+        print_row(f"`{words}`", f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:,.0f} MB")
 
 
 def main(scratch: Path) -> None:

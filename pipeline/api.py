@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from dominosweep.pipeline.contract import Figure, Job
-from dominosweep.pipeline.errors import BadInput, Unfinished
+from dominosweep.pipeline.errors import BadInput, Unfinished, in_python_words
 from dominosweep.pipeline.execution.placement import Placement, Shard
 from dominosweep.pipeline.execution.runner import Runner
 from dominosweep.pipeline.jobcode.bundle import refuse_while_importing
@@ -31,7 +31,7 @@ class Run:
         self.path: str = stored.store.location
         self.job: str = stored.manifest.job
         self.params: dict[str, Any] = dict(stored.manifest.params)
-        self.keep: str = stored.manifest.keep
+        self.keep: str = stored.manifest.keep.text
         self.complete: bool = stored.inventory.complete
         self.parts: int = stored.manifest.parts
         self.parts_done: int = len(stored.inventory.done)
@@ -63,6 +63,7 @@ class Run:
         return self._stored
 
 
+@in_python_words()
 def run(
     job: Location | Job[Any],
     params: Mapping[str, Any] | None = None,
@@ -110,6 +111,7 @@ def run(
     return Run(outcome.run, outcome.figures)
 
 
+@in_python_words()
 def open_run(run: Location, *, results: Location | None = None, partial: bool = False) -> Run:
     """Open a run by its folder, its URL, or its name under the results folder.
 

@@ -187,6 +187,8 @@ class Job(Generic[P]):
 
     It returns None for an item that would take it too long.
     """
+    unchecked: Sequence[str] = ()
+    """The columns for which `reference` has no method of its own. `verify` names them."""
     known: Sequence[Known] = ()
     claims: Sequence[Claim] = ()
 

@@ -1,8 +1,10 @@
 """The errors that users see as a short message, and the notes that go to standard error."""
 
+import contextlib
 import difflib
 import logging
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 
 class SweepError(Exception):
@@ -23,6 +25,30 @@ class RunFailed(SweepError):
 
 class Unfinished(SweepError):
     """An answer was asked of a run that lacks some parts."""
+
+
+_KEYWORDS = {
+    "--fresh": "fresh=True",
+    "--allow-code-change": "allow_code_change=True",
+    "--partial": "partial=True",
+    **{
+        f"--{name}": f"{name}="
+        for name in ("out", "keep", "results", "workers", "shard", "scheduler", "cluster")
+    },
+}
+# A command to paste keeps its flags.
+_FLAG_OR_COMMAND = re.compile(r"dominosweep (?:run|verify|status|merge|stop) .*|--[a-z-]+")
+
+
+@contextlib.contextmanager
+def in_python_words() -> Iterator[None]:
+    """Make an error raised in the block name keyword arguments in place of the command's flags."""
+    try:
+        yield
+    except SweepError as error:
+        text = _FLAG_OR_COMMAND.sub(lambda found: _KEYWORDS.get(found[0], found[0]), str(error))
+        error.args = (re.sub(r"\b(workers|shard|scheduler)= (?=\S+:)", r"\1=", text),)
+        raise
 
 
 def note(message: str) -> None:

@@ -129,7 +129,7 @@ class Shell:
 
     def edit_job(self):
         with (self.site / "sample_job.py").open("a") as file:
-            file.write("# edited\n")
+            file.write("EDITED = True\n")
 
     def write(self, name, text):
         (self / name).parent.mkdir(parents=True, exist_ok=True)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from dominosweep.pipeline.answers.query import Database
-from dominosweep.pipeline.contract import Column, Job, Row
+from dominosweep.pipeline.contract import Column, Row
 from dominosweep.pipeline.data import sql
 from dominosweep.pipeline.data.condition import Condition
-from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput, note, suggest
-from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,12 @@ def _sort_key(text: str, columns: Sequence[Column]) -> str:
     return " ".join([sql.quoted(name), *direction])
 
 
-def drawing(run: StoredRun, job: Job[Any] | None, row: Row) -> str | None:
+def drawing(bound: BoundJob | None, row: Row) -> str | None:
     """The row as its job draws it, if it can."""
-    if job is None or job.show is None:
+    if bound is None or bound.job.show is None:
         return None
     try:
-        return str(job.show(validate(job, run.manifest.params), row))
+        return str(bound.job.show(bound.params, row))
     except Exception as error:
-        note(f"{job.name} could not draw a row: {type(error).__name__}: {error}")
+        note(f"{bound.job.name} could not draw a row: {type(error).__name__}: {error}")
         return None

@@ -2,16 +2,35 @@
 
 import io
 import shutil
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
+from dominosweep.pipeline.data.columns import from_arrow
 from dominosweep.pipeline.errors import BadInput, RunFailed, note
 from dominosweep.pipeline.files.storage import Store
-from dominosweep.pipeline.runs.folder import records, rows_file, take_inventory, tally_file
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.runs.folder import (
+    read_record,
+    records,
+    rows_file,
+    take_inventory,
+    tally_file,
+)
 from dominosweep.pipeline.runs.history import history_files
-from dominosweep.pipeline.runs.manifest import MANIFEST, differences
-from dominosweep.pipeline.runs.parquet import same_rows
+from dominosweep.pipeline.runs.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    Manifest,
+    differences,
+    fenced,
+)
+from dominosweep.pipeline.runs.parquet import read_bytes, same_rows, tally_bytes
 from dominosweep.pipeline.runs.stored import StoredRun, open_at
+from dominosweep.pipeline.sweeps import spot_check
 from dominosweep.pipeline.sweeps.admission import existing_manifest
+from dominosweep.pipeline.sweeps.compute import FAULTS
+from dominosweep.pipeline.sweeps.figures import job_of
 
 
 def merge(sources: Sequence[StoredRun], out: Store, *, allow_code_change: bool) -> StoredRun:
@@ -29,20 +48,71 @@ def merge(sources: Sequence[StoredRun], out: Store, *, allow_code_change: bool) 
         for part in copy.inventory.done:
             if holders.setdefault(part, copy) is not copy:
                 _refuse_conflict(holders[part], copy, part)
-    hashes = [set(copy.inventory.code_hashes) for copy in copies if copy.inventory.done]
-    if hashes and set.union(*hashes) not in hashes and not allow_code_change:
+    # A source hash of format 1 can be compared only with another. Else the spot check decides.
+    codes = [copy.inventory.codes for copy in copies]
+    codes = codes if any(codes) else [copy.inventory.format_1_hashes for copy in copies]
+    if set.union(*codes) not in codes and not allow_code_change:
         raise BadInput(
             "These copies were made with different job code. "
             "Use --allow-code-change if the difference alters no row."
         )
-    manifest = max(copies, key=lambda copy: "figures" in copy.manifest.provenance).manifest
-    out.create(MANIFEST, manifest.to_bytes())
+    _refuse_other_data(copies, floats=not allow_code_change)
+    manifest = target.manifest if target else _begin(copies, out)
+    out = fenced(out, manifest)
     for part, holder in sorted(holders.items()):
         if holder is not target:
-            _copy(holder.store, out, [rows_file(part), tally_file(part)])
+            _copy_part(holder, part, out, manifest)
     for source in sources:
         _copy(source.store, out, sorted({*history_files(source.store)} - {*history_files(out)}))
-    return StoredRun(out, take_inventory(out, manifest))
+    merged = StoredRun(out, take_inventory(out, manifest))
+    out.guard()
+    return merged
+
+
+def _begin(copies: Sequence[StoredRun], out: Store) -> Manifest:
+    """Write the manifest of a new copy, which is a start of its own."""
+    model = max(copies, key=lambda copy: "figures" in copy.manifest.provenance).manifest
+    manifest = replace(model.started(model.provenance), format_version=FORMAT_VERSION)
+    if not out.create(MANIFEST, manifest.to_bytes()):
+        raise RunFailed(f"Meanwhile, another command has begun a run in {out.shown}. Try again.")
+    return manifest
+
+
+def _refuse_other_data(copies: Sequence[StoredRun], *, floats: bool) -> None:
+    """A user's job may have read other data for each copy. If it is here, try a part of each."""
+    filled = [copy for copy in copies if copy.inventory.done]
+    bound = job_of(filled[0]) if len(filled) > 1 else None
+    has_format_1 = any(copy.inventory.format_1_hashes for copy in filled)
+    if bound is None or (registry.is_built_in(bound.job) and not has_format_1):
+        return
+    deadline = time.monotonic() + spot_check.BUDGET_SECONDS
+    for copy in filled:
+        part, seconds = copy.inventory.fullest[-1], max(deadline - time.monotonic(), 0)
+        try:
+            if short := spot_check.spot_check(
+                bound, copy.store, part, floats=floats, seconds=seconds
+            ):
+                note(short)
+                return
+        except spot_check.Differs as error:
+            raise BadInput(spot_check.refusal(copy.store, part, str(error))) from None
+        except FAULTS:
+            note(f"{bound.job.name} does not run here, so no part was computed again as a check.")
+            return
+
+
+def _copy_part(source: StoredRun, part: int, out: Store, manifest: Manifest) -> None:
+    """Copy a part, under the stamp of its new start, unless its source was restarted meanwhile."""
+    tally = source.store.read(tally_file(part)) or b""
+    with source.store.reading(rows_file(part)) as original, out.writing(rows_file(part)) as copy:
+        shutil.copyfileobj(original, copy)
+        source.store.guard()
+    if (record := read_record(tally)) is None or record.stamp != source.manifest.stamp:
+        raise RunFailed(f"{source.store.shown} changed while it was being read. Try again.")
+    if record.stamp != manifest.stamp:
+        columns, record = source.tally_columns, record._replace(stamp=manifest.stamp)
+        tally = tally_bytes(from_arrow(read_bytes(tally), columns), columns, record)
+    out.write(tally_file(part), tally)
 
 
 def _refuse_other_run(first: StoredRun, other: StoredRun) -> None:

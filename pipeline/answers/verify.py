@@ -14,14 +14,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dominosweep.pipeline.contract import Job, Row
+from dominosweep.pipeline.contract import Row
 from dominosweep.pipeline.data.columns import JobRaised, conform, to_rows
-from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import note
 from dominosweep.pipeline.files.storage import FOLDER
 from dominosweep.pipeline.runs.folder import ROWS, TALLY, records, rows_file, tally_file
 from dominosweep.pipeline.runs.parquet import same_rows
-from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, describe_fault
 
 STRAYS = "_strays"
@@ -40,6 +39,8 @@ class Findings:
     disagreements: list[str] = field(default_factory=list)
     parts_recomputed: int = 0
     items_against_reference: int = 0
+    columns_unchecked: list[str] = field(default_factory=list)
+    """The columns that no independent method gives."""
 
     @property
     def ok(self) -> bool:
@@ -47,17 +48,20 @@ class Findings:
         return not (self.damaged or self.missing or self.strays or self.disagreements)
 
 
-def verify(run: StoredRun, job: Job[Any] | None, sample: int, seed: int) -> Findings:
-    """Check a run that was opened with checksums, recomputing `sample` parts if `job` is given."""
+def verify(run: StoredRun, bound: BoundJob | None, sample: int, seed: int) -> Findings:
+    """Check a run that was opened with checksums, recomputing `sample` parts if it has its job."""
     damaged = dict(run.inventory.damaged)
     missing = [part for part in run.inventory.missing() if part not in damaged]
     if "finished" in run.manifest.provenance:
         damaged |= {part: f"{tally_file(part)} is missing" for part in missing}
         missing = []
     findings = Findings(damaged | _unreadable(run), missing, _strays(run))
-    if job is None:
+    if bound is None:
         return findings
-    computation = Computation(job, validate(job, run.manifest.params), run.manifest.keep)
+    job, computation = bound.job, Computation(bound.job, bound.params, run.manifest.keep)
+    findings.columns_unchecked = (
+        list(job.unchecked) if job.reference else [c.name for c in job.columns]
+    )
     rng, whole = random.Random(seed), [p for p in run.inventory.done if p not in findings.damaged]
     for part in rng.sample(whole, min(sample, len(whole))):
         try:
@@ -116,7 +120,10 @@ def _recompute(run: StoredRun, computation: Computation, part: int) -> str | Non
         [record] = records(run.store, [part])
         if computed.rows_sha256 != record.rows_sha256 and not same_rows(fresh, stored):
             return f"{rows_file(part)} is not what the job computes"
-    tallies = [computed.tally_file("", part, ""), run.store.read(tally_file(part)) or b""]
+    tallies = [
+        computed.tally_file(run.manifest, part, "", ""),
+        run.store.read(tally_file(part)) or b"",
+    ]
     if not same_rows(*map(io.BytesIO, tallies)):
         return f"{tally_file(part)} is not what the job computes"
     return None

@@ -35,10 +35,10 @@ def find(
 
     stored = open_named(run, results).require_whole(partial)
     with results_only():
-        job = job_of(stored)
-        order = order_by.split(",") if order_by else list(job.smallest if job else ())
+        bound = job_of(stored)
+        order = order_by.split(",") if order_by else list(bound.job.smallest if bound else ())
         found = search(stored, condition, order, limit)
-        drawings = [draw(stored, job, row) for row in found.rows]
+        drawings = [draw(bound, row) for row in found.rows]
     inventory = stored.inventory
     if as_json:
         wide = [column.name for column in stored.manifest.columns if column.type in _WIDE_TYPES]
@@ -76,7 +76,9 @@ def _verdict(run: "StoredRun", matches: int) -> str:
         return f"{count} among all {among}."
     lines = [f"{count} among the {among} stored."]
     if skipped:
-        lines.append(f"{counted(skipped, 'row')} went unexamined: keep was {run.manifest.keep!r}.")
+        lines.append(
+            f"{counted(skipped, 'row')} went unexamined: keep was {run.manifest.keep.text!r}."
+        )
     if not inventory.complete:
         lines.append(f"The run is unfinished: this covers {run.coverage}.")
     return "\n".join(lines)

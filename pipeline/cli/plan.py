@@ -68,7 +68,7 @@ def _plan(
         "path": sweep.store.shown,
         "job": manifest.job,
         "params": manifest.params,
-        "keep": manifest.keep,
+        "keep": manifest.keep.text,
         "items": str(manifest.items),
         "items_sampled": str(cost.items_sampled),
         "parts": manifest.parts,

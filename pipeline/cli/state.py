@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from dominosweep.pipeline.cli.output import command_line, print_columns
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments
 from dominosweep.pipeline.files.formats import printable
 from dominosweep.pipeline.runs.locations import is_name, results_store
@@ -21,7 +22,7 @@ def state_json(run: StoredRun) -> dict[str, Any]:
         "path": run.store.shown,
         "job": manifest.job,
         "params": manifest.params,
-        "keep": manifest.keep,
+        "keep": manifest.keep.text,
         "complete": inventory.complete,
         "parts": manifest.parts,
         "parts_done": len(inventory.done),
@@ -40,7 +41,7 @@ def summary_json(outcome: Outcome) -> dict[str, Any]:
 def sweep_text(run: StoredRun) -> str:
     """The job, its parameters and its `keep`, in a line."""
     manifest = run.manifest
-    keep = "" if manifest.keep == "true" else f", keep {manifest.keep}"
+    keep = "" if manifest.keep == ALL_ROWS else f", keep {manifest.keep}"
     return printable(" ".join([manifest.job, *assignments(manifest.params)]) + keep)
 
 
@@ -59,7 +60,7 @@ def print_state(run: StoredRun) -> None:
 def print_summary(outcome: Outcome) -> None:
     """The state, and the figures with their meanings."""
     print_state(outcome.run)
-    meanings = meanings_of(outcome.run, outcome.job)
+    meanings = meanings_of(outcome.run, outcome.bound)
     lines = [(k, figure_text(value), meanings.get(k, "")) for k, value in outcome.figures.items()]
     print_columns([[printable(cell) for cell in line] for line in lines], right=[1])
 
@@ -78,7 +79,7 @@ def print_next_step(outcome: Outcome) -> None:
     if not is_name(name) or os.path.basename(run.store.shown) != name:  # noqa: PTH119
         name, where = run.store.location, []
     if run.inventory.rows_stored:
-        example = job.example if job and run.manifest.keep == "true" else "true"
+        example = job.example if job and run.manifest.keep == ALL_ROWS else "true"
         smallest = list(map(identifier, job.smallest)) if job else []
         # The example's own columns say nothing new, and all columns would not fit a terminal.
         shown = ", ".join(smallest) if smallest and example != "true" else "*"

@@ -18,8 +18,8 @@ def summary(
 
     stored = open_named(run, results).require_whole(partial)
     with results_only():
-        job = job_of(stored)
-        outcome = Outcome(stored, job, figures_of(stored, job))
+        bound = job_of(stored)
+        outcome = Outcome(stored, bound, figures_of(stored, bound))
     if as_json:
         print_json(state.summary_json(outcome))
     else:

@@ -49,7 +49,7 @@ def verify(
     stored, repaired = open_named(run, results, checksums=True), []
     with results_only():
         loaded = _job(stored, job)
-        checker = loaded.job if loaded else None
+        checker = stored.bind(loaded.job) if loaded else None
         findings = check(stored, checker, sample, seed)
         if repair and (findings.damaged or findings.strays) and not findings.disagreements:
             if repaired := sorted(findings.damaged):
@@ -78,7 +78,7 @@ def verify(
         extras = {"ok": findings.ok, "damaged": damaged, "repaired": repaired, "seed": seed}
         print_json(state_json(stored) | asdict(findings) | counts | extras)
     else:
-        _describe(stored, findings, checker, seed)
+        _describe(stored, findings, loaded.job if loaded else None, seed)
     if not findings.ok:
         raise Exit(1)
 
@@ -87,11 +87,12 @@ def _job(run: "StoredRun", file: str | None) -> "LoadedJob | None":
     from dominosweep.pipeline.jobcode import loading
 
     found = loading.load(file) if file else loading.recall(run.manifest, run.inventory.code_hashes)
-    if found is not None and not run.is_made_by(found.job):
+    if found is not None and run.bind(found.job) is None:
         if file:
             raise BadInput(f"{file} is not the job of {run.store.shown}, or its columns changed.")
         return None
-    if found is not None and set(run.inventory.code_hashes) - {found.code_hash}:
+    inventory = run.inventory
+    if found and (inventory.codes - {found.code} or inventory.format_1_hashes - {found.code_hash}):
         note("Other code made this run; the sample is computed with the code that is here now.")
     return found
 
@@ -114,6 +115,9 @@ def _describe(run: "StoredRun", findings: "Findings", job: "Job[Any] | None", se
         print(
             f"Compared {items} with the reference method." if has else "The job has no reference."
         )
+        if has and findings.columns_unchecked:
+            names = ", ".join(findings.columns_unchecked)
+            print(f"No independent method checked these columns: {names}.")
     for line in [*problems[:_LISTED], *findings.disagreements]:
         print(line)
     if len(problems) > _LISTED:

@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from dominosweep.pipeline.contract import Job
 from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.text_file import user_path
 
 
@@ -61,6 +62,25 @@ def with_paths_from(folder: Path, job: Job[Any], given: Mapping[str, Any]) -> di
             path = str(folder / user_path(given[key]))
             values[key] = path if os.path.isfile(path) else given[key]  # noqa: PTH113
     return values
+
+
+def input_files(params: BaseModel) -> list[InputFile]:
+    """The files that parameters name. Our own jobs read theirs into the parameters instead."""
+    if type(params).__module__.startswith("dominosweep.jobs."):
+        return []
+    fields = type(params).model_fields
+    pending = [(k, v) for k, v in params if get_origin(fields[k].annotation) is not Literal]
+    found = []
+    for name, value in pending:
+        if isinstance(value, dict | BaseModel):
+            pending += [(f"{name}[{key}]", each) for key, each in dict(value).items()]
+        elif isinstance(value, list | tuple):
+            pending += [(f"{name}[{place}]", each) for place, each in enumerate(value)]
+        elif (type(value) is str or isinstance(value, Path)) and os.path.isfile(  # noqa: PTH113
+            user_path(str(value))
+        ):
+            found.append(InputFile.at(name, str(value)))
+    return found
 
 
 def _with_lists(job: Job[Any], given: Mapping[str, Any]) -> dict[str, Any]:

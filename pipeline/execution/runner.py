@@ -1,38 +1,35 @@
-"""Taking a sweep from its folder's present state to a finished run."""
+"""Taking sweeps from their folders' present state to finished runs."""
 
 import contextlib
-import time
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
-from dominosweep.pipeline.data.params import validate
+from dominosweep.pipeline.data.params import input_files
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, note
-from dominosweep.pipeline.execution.ledger import Ledger
+from dominosweep.pipeline.execution.ledger import Ledger, failure_report, task_spec
+from dominosweep.pipeline.execution.messages import Kind, SpotCheck
 from dominosweep.pipeline.execution.placement import Placement, Shard
 from dominosweep.pipeline.files.progress import Meter, showing
 from dominosweep.pipeline.files.storage import StorageError
 from dominosweep.pipeline.jobcode.loading import LoadedJob
 from dominosweep.pipeline.runs import history
-from dominosweep.pipeline.runs.folder import TALLY, Inventory, remove_parts, take_inventory
-from dominosweep.pipeline.runs.manifest import MANIFEST
-from dominosweep.pipeline.runs.stored import StoredRun
-from dominosweep.pipeline.sweeps.admission import admit, existing_manifest, made_by_other_code
-from dominosweep.pipeline.sweeps.estimate import DiskWatch
+from dominosweep.pipeline.runs.folder import Inventory, replace_run
+from dominosweep.pipeline.runs.manifest import MANIFEST, Replaced
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
+from dominosweep.pipeline.sweeps import admission, spot_check
 from dominosweep.pipeline.sweeps.outcome import Outcome, conclude
 from dominosweep.pipeline.sweeps.sweep import Sweep
 from dominosweep.pipeline.wording import counted
 
 if TYPE_CHECKING:
-    from dominosweep.pipeline.execution.cluster import Cluster
-    from dominosweep.pipeline.execution.dispatch import Dispatcher
-
-_DISPOSABLE_SECONDS = 60
+    from dominosweep.pipeline.execution.dispatch import Dispatcher, Work
 
 
 @dataclass(kw_only=True)
 class Runner:
-    """Runs sweeps one after another. A cluster is started when first needed, and then shared."""
+    """Runs sweeps. A cluster is started when first needed, and then shared."""
 
     command: Sequence[str]
     placement: Placement = field(default_factory=Placement)
@@ -44,9 +41,9 @@ class Runner:
     """Called when the workers are ready, just before the first part."""
 
     _stack: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
-    _cluster: "Cluster | None" = None
-    _disposable: bool = False
+    _dispatcher: "Dispatcher | None" = None
     _shape: tuple[bool, int] = (False, 0)
+    _warmed_up: object = None
 
     def __enter__(self) -> Self:
         if self.fresh and self.shard is not None:
@@ -59,167 +56,219 @@ class Runner:
     def check(self, sweep: Sweep) -> StoredRun | None:
         """Refuse a sweep that its folder cannot take; else give the run it would continue."""
         if self.fresh:
-            existing_manifest(sweep.store)
+            admission.existing_manifest(sweep.store)
             return None
-        return admit(sweep, allow_code_change=self.allow_code_change)
+        return admission.admit(sweep, allow_code_change=self.allow_code_change)
 
     def execute(self, sweep: Sweep) -> Outcome:
-        """Compute whatever is missing."""
-        run = self.check(sweep)
-        if run is not None and run.inventory.complete:
-            if made_by_other_code(run, sweep):
-                note(f"Other code made {sweep.store.shown}; --fresh computes it again.")
-            elif self.progress:
+        """Compute whatever is missing from one run."""
+        [result] = self.execute_all([sweep], sweep.store.name)
+        if isinstance(result, SweepError):
+            raise result
+        return result
+
+    def execute_all(self, sweeps: Sequence[Sweep], name: str) -> list[Outcome | SweepError]:
+        """Compute whatever is missing from runs of one job, with one queue and one meter.
+
+        All are checked before any starts. A run that fails has its error in place of an outcome.
+        """
+        runs = [self.check(sweep) for sweep in sweeps]
+        # Shards count the parts of all the runs in a row, so that runs of one part spread too.
+        firsts = itertools.accumulate((sweep.manifest.parts for sweep in sweeps), initial=0)
+        unfinished = [
+            (sweep, run, first)
+            for sweep, run, first in zip(sweeps, runs, firsts, strict=False)
+            if run is None or not run.inventory.complete
+        ]
+        made = iter(self._complete(unfinished, name) if unfinished else ())
+        if self.progress and not unfinished and len(sweeps) > 1:
+            note(f"All {len(sweeps):,} runs are already finished.")
+        results: list[Outcome | SweepError] = []
+        for sweep, before in zip(sweeps, runs, strict=True):
+            run = before if before is not None and before.inventory.complete else next(made)
+            if isinstance(run, SweepError):
+                results.append(run)
+                continue
+            is_old = run is before and run.inventory.complete
+            is_other = is_old and admission.note_if_other_code(run, sweep.loaded)
+            if is_old and not is_other and self.progress and len(sweeps) == 1:
                 note(f"{sweep.store.shown} is already finished.")
-            return conclude(run, sweep.job if run.is_made_by(sweep.job) else None, recompute=True)
-        facts = history.circumstances(self.command, sweep.loaded.code_hash)
-        created = self._disposable = False
-        try:
-            if run is None:
-                run, created = self._begin(sweep, facts)
-            run = self._complete(sweep, run, facts)
-        except SweepError:
-            self._withdraw(sweep, created)
-            raise
-        return conclude(run, sweep.job if run.is_made_by(sweep.job) else None, recompute=True)
+            try:
+                results.append(conclude(run, run.bind(sweep.job), recompute=True))
+            except RunFailed as error:
+                results.append(error)
+        return results
 
     def repair(self, loaded: LoadedJob, run: StoredRun, parts: list[int]) -> None:
         """Compute some parts of a run again, whatever state they are in."""
-        manifest = run.manifest
-        hashes = set(run.inventory.code_hashes) or {str(manifest.provenance.get("code_hash"))}
-        if loaded.code_hash not in hashes and not self.allow_code_change:
-            raise BadInput(
-                f"The code of {manifest.job} has changed since {run.store.shown} was made. "
-                "Use --allow-code-change if the change alters no row."
-            )
-        sweep = Sweep(loaded, validate(loaded.job, manifest.params), manifest, run.store)
+        if not self.allow_code_change:
+            admission.refuse_other_code(run, loaded)
+        bound = BoundJob.of(loaded.job, run.manifest)
+        inputs = tuple(input_files(bound.params))
+        admission.refuse_other_inputs(run, inputs)
+        sweep = Sweep(loaded.job, bound.params, run.manifest, loaded, run.store, inputs)
         facts = history.circumstances(self.command, loaded.code_hash)
-        if failures := self._compute(sweep, run, parts, facts):
-            raise RunFailed(_report(run, failures))
+        ledger = Ledger(sweep, run, parts, facts, Meter(run.store.name, sweep.job.unit, 0, 0, 0))
+        [work] = self._compute([ledger], self._connect(sweep, len(parts)))
+        if work.error or work.failures:
+            raise work.error or RunFailed(failure_report(run, work.failures))
 
-    def _begin(self, sweep: Sweep, facts: dict[str, Any]) -> tuple[StoredRun, bool]:
-        """Write the manifest; also say whether this call made the run."""
-        store = sweep.store
-        manifest = replace(sweep.manifest, provenance=facts | sweep.loaded.provenance)
+    def _complete(
+        self, unfinished: Sequence[tuple[Sweep, StoredRun | None, int]], name: str
+    ) -> list[StoredRun | SweepError]:
+        first, shard = unfinished[0][0], self.shard or Shard()
+        facts = history.circumstances(self.command, first.loaded.code_hash)
+        meter, ledgers = Meter(name, first.job.unit, 0, 0, 0), []
+        most = sum(s.manifest.parts - (len(r.inventory.done) if r else 0) for s, r, _ in unfinished)
+        try:
+            # Every run gets its folder at once, so that a grid that is stopped looks unfinished.
+            for sweep, found, offset in unfinished:
+                run, created = (found, False) if found else self._begin(sweep, facts, most)
+                if damaged := run.inventory.damaged:
+                    count, problem = counted(len(damaged), "damaged part"), damaged[min(damaged)]
+                    note(f"{count} will be computed again: {problem}.")
+                parts = [part for part in run.inventory.missing() if offset + part in shard]
+                ledgers.append(Ledger(sweep, run, parts, facts, meter, created))
+            busy = [ledger for ledger in ledgers if ledger.parts]
+            works = self._compute(busy, self._connect(first, most)) if busy else []
+        except SweepError as error:
+            self._withdraw(ledgers, [error] * len(ledgers))
+            if not ledgers:
+                first.store.remove_created_folders()
+            elif isinstance(error, RunFailed) and any(ledger.parts_done for ledger in ledgers):
+                _advise_resuming(error, ledgers)
+            raise
+        results: list[StoredRun | SweepError] = []
+        by_ledger = dict(zip(busy, works, strict=True))
+        for ledger in ledgers:
+            work = by_ledger.get(ledger)
+            try:
+                if work is not None and work.error is not None:
+                    if isinstance(work.error, StorageError) and ledger.parts_done:
+                        _advise_resuming(work.error, [ledger])
+                    raise work.error
+                failures = work.failures if work else {}
+                results.append(ledger.result(failures, allow_code_change=self.allow_code_change))
+            except SweepError as error:
+                results.append(error)
+        self._withdraw(ledgers, results)
+        return results
+
+    def _begin(self, sweep: Sweep, facts: dict[str, Any], parts: int) -> tuple[StoredRun, bool]:
+        """Write the manifest; also say whether the folder had no run before."""
+        store, provenance = sweep.store, facts | sweep.loaded.provenance
         if self.placement.profile is None:
             # A batch queue can take hours, so only there is the folder tried before the workers.
-            self._dispatcher(sweep, manifest.id, manifest.parts).wait_for_a_worker()
-        created = store.create(MANIFEST, manifest.to_bytes())
-        if not created and not self.fresh:  # Another client was a moment quicker.
-            run = self.check(sweep)
-            return (run, False) if run is not None else self._begin(sweep, facts)
-        if not created:
-            # Nothing is deleted until there are workers fit to make it again.
-            old = existing_manifest(store) or manifest
-            self._dispatcher(sweep, old.id, manifest.parts).check_workers()
-            remove_parts(store)
-            store.write(MANIFEST, manifest.to_bytes())
-        return StoredRun(store, Inventory(manifest)), created
+            self._connect(sweep, parts).wait_for_a_worker()
+        while True:
+            manifest = sweep.manifest.started(provenance)
+            if store.create(MANIFEST, manifest.to_bytes()):
+                return StoredRun(store, Inventory(manifest)), True
+            if run := self.check(sweep):  # Another client was a moment quicker.
+                return run, False
+            if self.fresh and (old := admission.existing_manifest(store)):
+                # Nothing is deleted until there are workers fit to make it again.
+                self._connect(sweep, parts).check_workers(task_spec(sweep, old))
+                manifest = sweep.manifest.started(provenance, replaces=True)
+                replace_run(store, old, manifest)
+                return StoredRun(store, Inventory(manifest)), False
 
-    def _withdraw(self, sweep: Sweep, created: bool) -> None:
-        """Leave no folder behind from a run that never got going."""
-        store = sweep.store
+    def _withdraw(self, ledgers: Sequence[Ledger], results: Sequence[object]) -> None:
+        """If nothing came of any run, remove the folders that this command made."""
         with contextlib.suppress(StorageError):
-            if created and self.shard is None:
-                tried = store.entries(TALLY) or history.failures(store, Inventory(sweep.manifest))
-                if self._disposable or not tried:
-                    self._close_cluster()
-                    remove_parts(store)
-                    store.remove([MANIFEST])
-            if store.read(MANIFEST) is None:
-                store.remove_created_folders()
-
-    def _complete(self, sweep: Sweep, run: StoredRun, facts: dict[str, Any]) -> StoredRun:
-        store, manifest, shard = run.store, run.manifest, self.shard or Shard()
-        if damaged := run.inventory.damaged:
-            first = next(iter(damaged.values()))
-            note(f"{counted(len(damaged), 'damaged part')} will be computed again: {first}.")
-        if parts := [part for part in run.inventory.missing() if part in shard]:
-            failures = self._compute(sweep, run, parts, facts)
-            run = StoredRun(store, take_inventory(store, manifest))
-            failures = {
-                part: failures[part] for part in run.inventory.missing() if part in failures
-            }
-            if failures:
-                raise RunFailed(_report(run, failures))
-        if made_by_other_code(run, sweep) and not self.allow_code_change:
-            raise RunFailed(
-                f"Meanwhile, other job code has added parts to {store.shown}. "
-                "Make it again with --fresh, unless the difference alters no row."
-            )
-        if lost := [part for part in run.inventory.missing() if part in shard]:
-            raise RunFailed(
-                f"Part {lost[0]} was computed, but {store.shown} does not hold it whole. Workers "
-                "must share the run's storage with this machine, not have a copy of it."
-            )
-        return run
-
-    def _compute(
-        self, sweep: Sweep, run: StoredRun, parts: list[int], facts: dict[str, Any]
-    ) -> dict[int, str]:
-        manifest = run.manifest
-        sweep.loaded.remember()
-        disk = DiskWatch(sweep, run, len(parts))
-        disk.before_starting()
-        dispatcher = self._dispatcher(sweep, manifest.id, len(parts))
-        dispatcher.check_workers()
-        self.on_start()
-        total = len(parts) if self.shard else manifest.parts
-        items = sum(map(manifest.items_in, parts))
-        meter = Meter(run.store.name, sweep.job.unit, total, total - len(parts), items)
-        entry, started = history.Entry(run.store, facts), time.monotonic()
-
-        try:
-            with contextlib.closing(entry), showing(meter, self.progress) as refresh:
-                ledger = Ledger(run, meter, entry, disk, refresh)
-                return dispatcher.run(parts, ledger, proven=bool(run.inventory.done))
-        except BadInput:
-            # The run can never finish. If it is all this call's and has cost little, it can go.
-            is_ours = len(history.history_files(run.store)) <= (meter.parts_done > 0)
-            self._disposable = is_ours and time.monotonic() - started < _DISPOSABLE_SECONDS
-            raise
-        except RunFailed as error:
-            if meter.parts_done:
-                error.args = (
-                    f"{error}\nFinished parts are kept. Resume with: {run.resume_command}",
+            if (
+                self.shard is None
+                and ledgers
+                and all(
+                    isinstance(result, SweepError) and ledger.is_disposable(result)
+                    for ledger, result in zip(ledgers, results, strict=True)
                 )
-            raise
+            ):
+                self._close_cluster()
+                for ledger in reversed(ledgers):
+                    ledger.withdraw()
 
-    def _dispatcher(self, sweep: Sweep, run_id: str, parts: int) -> "Dispatcher":
+    def _compute(self, ledgers: Sequence[Ledger], dispatcher: "Dispatcher") -> list["Work"]:
+        from dominosweep.pipeline.execution.dispatch import Work
+
+        ledgers[0].sweep.loaded.remember()
+        works, meter = [], ledgers[0].meter
+        for ledger in ledgers:
+            ledger.disk.before_starting()
+            manifest, done = ledger.run.manifest, ledger.run.inventory.done
+            works.append(Work(task_spec(ledger.sweep, manifest), ledger.parts, ledger, bool(done)))
+            total = len(ledger.parts) if self.shard else manifest.parts
+            meter.parts += total
+            meter.parts_done += total - len(ledger.parts)
+            meter.items_left += sum(map(manifest.items_in, ledger.parts))
+        try:
+            dispatcher.check_workers(works[0].spec)
+        except RunFailed:
+            ledgers[0].confirm()  # The fault may not be the worker's.
+            raise
+        for ledger, work in zip(ledgers, works, strict=True):
+            if ledger.run.inventory.done:
+                work.error = self._spot_check(ledger, work, dispatcher)
+        if all(work.error for work in works):
+            return works
+        self.on_start()
+        meter.restart()
+        with contextlib.ExitStack() as stack:
+            for ledger in ledgers:
+                stack.callback(ledger.close)
+            dispatcher.run(works, stack.enter_context(showing(meter, self.progress)))
+        return works
+
+    def _spot_check(
+        self, ledger: Ledger, work: "Work", dispatcher: "Dispatcher"
+    ) -> SweepError | None:
+        """Why nothing may be added to the run, if a worker does not reproduce a finished part."""
+        store, (*_, part) = ledger.run.store, ledger.run.inventory.fullest
+        request = SpotCheck(
+            part=part, floats=not self.allow_code_change, seconds=spot_check.BUDGET_SECONDS
+        )
+        kind, detail = dispatcher.ask(work, request)
+        ledger.confirm()
+        if kind == Kind.DIFFERS:
+            return BadInput(spot_check.refusal(store, part, detail))
+        if kind != Kind.DONE:
+            return RunFailed(
+                f"Nothing was added to {store.shown}: its finished part {part} was computed again "
+                f"as a check, and failed:\n{detail or 'Its worker shut down.'}"
+            )
+        if detail:
+            note(detail)
+        return None
+
+    def _connect(self, sweep: Sweep, parts: int) -> "Dispatcher":
+        """The dispatcher of a cluster that suits the job, and has use for so many parts."""
         from dominosweep.pipeline.execution.cluster import connect
         from dominosweep.pipeline.execution.dispatch import Dispatcher
 
         job, placement = sweep.job, self.placement
-        if placement.is_local and job.warm_up is not None:
-            # A fault here will recur in a part, which reports it with its items.
-            with contextlib.suppress(Exception):
-                job.warm_up(sweep.params)
         # Idle threads cost nothing, but each process takes a second to start.
         workers = placement.local_workers if job.threads else min(placement.local_workers, parts)
         if (placement.is_local or placement.profile) and (
             job.threads != self._shape[0] or (placement.is_local and workers > self._shape[1])
         ):
             self._close_cluster()
-        if self._cluster is None:
+        if placement.is_local and job.warm_up is not None and self._warmed_up is not job:
+            self._warmed_up = job
+            # A fault here will recur in a part, which reports it with its items.
+            with contextlib.suppress(Exception):
+                job.warm_up(sweep.params)
+        if self._dispatcher is None:
             self._shape = (job.threads, workers)
             cluster = connect(placement, threads=job.threads, workers=workers)
-            self._cluster = self._stack.enter_context(cluster)
-        order = {"parcel": sweep.loaded.parcel, "location": sweep.store.location, "run": run_id}
-        return Dispatcher(self._cluster, order)
+            self._dispatcher = Dispatcher(self._stack.enter_context(cluster))
+        return self._dispatcher
 
     def _close_cluster(self) -> None:
         self._stack.close()
-        self._cluster = None
+        self._dispatcher = None
 
 
-def _report(run: StoredRun, failures: dict[int, str]) -> str:
-    first, *others = sorted(failures)
-    start, stop = run.manifest.span(first)
-    lines = [f"Part {first} (items {start} to {stop - 1}) failed:", failures[first]]
-    if others:
-        listed = ", ".join(map(str, others[:10])) + (", ..." if len(others) > 10 else "")
-        lines.append(f"{counted(len(others), 'other part')} failed too: {listed}.")
-    if untried := run.manifest.parts - len(run.inventory.done) - len(failures):
-        lines.append(f"{counted(untried, 'more part')} remain.")
-    lines.append(f"Done and kept: {run.coverage}. Resume with: {run.resume_command}")
-    return "\n".join(lines)
+def _advise_resuming(error: SweepError, ledgers: Sequence[Ledger]) -> None:
+    command = ledgers[0].run.resume_command if len(ledgers) == 1 else "the same command"
+    if not isinstance(error, Replaced):
+        error.args = (f"{error}\nFinished parts are kept. Resume with: {command}",)

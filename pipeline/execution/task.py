@@ -2,80 +2,117 @@
 
 import platform
 import threading
+import time
 import traceback
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 from distributed import get_worker
 from distributed.core import Status
 
 from dominosweep.pipeline.data.columns import WrongColumns
-from dominosweep.pipeline.data.params import validate
-from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause
+from dominosweep.pipeline.data.keep import BadKeep
+from dominosweep.pipeline.errors import RunFailed, SweepError, cause
+from dominosweep.pipeline.execution.messages import Kind, Reply, Request, TaskSpec, WireReply
+from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.storage import StorageError, Store
 from dominosweep.pipeline.jobcode import loading
 from dominosweep.pipeline.runs.folder import rows_file, tally_file
 from dominosweep.pipeline.runs.locations import open_store
-from dominosweep.pipeline.runs.manifest import Manifest, read_manifest
+from dominosweep.pipeline.runs.manifest import Manifest, fenced, read_manifest
+from dominosweep.pipeline.runs.stored import BoundJob
 from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, Stopped, describe_fault
+from dominosweep.pipeline.sweeps.spot_check import Differs, spot_check
 
-Order = dict[str, Any]
-"""Plain data: the job's `parcel`, and the `location` and `run` id of the folder."""
-
-Reply = tuple[str, str]
-"""A kind, and its detail. The kinds are handled in `dispatch`."""
+_GUARD_SECONDS = 5
 
 _unpacking = threading.Lock()
 
 
-def perform(order: Order, part: int | None) -> Reply:
-    """Compute and store a part or, for None, only check that this worker could."""
+def perform(spec: TaskSpec, request: Request) -> WireReply:
+    """Do what is asked, and say how it went. It never raises."""
+    return _reply(spec, request).to_wire()
+
+
+def _reply(spec: TaskSpec, request: Request) -> Reply:
     try:
+        store, manifest = _open(spec)
         with _unpacking:
-            job = loading.unpack(order["parcel"])
-        store, manifest = _open(order)
+            job = loading.unpack(spec["job"])
+        if request is None:
+            return Reply(Kind.DONE, platform.node())
+        bound = BoundJob.of(job, manifest)
     except SweepError as error:
-        return "unfit", str(error)
+        return Reply(Kind.UNFIT, str(error))
     except Exception as error:
-        return "unfit", f"it cannot load the job: {cause(error)}. Install there what the job needs."
-    if part is None:
-        return "done", platform.node()
+        problem = f"it cannot load the job: {cause(error)}. Install there what the job needs."
+        return Reply(Kind.UNFIT, problem)
     try:
-        params = validate(job, manifest.params)
-        with store.writing(rows_file(part)) as file:
-            computation = Computation(job, params, manifest.keep, _cancellation())
-            computed = computation.write(*manifest.span(part), file)
-        data = computed.tally_file(manifest.id, part, order["parcel"]["code_hash"])
-        store.write(tally_file(part), data)
+        if isinstance(request, dict):
+            return Reply(Kind.DONE, spot_check(bound, store, **request) or "")
+        _compute(bound, store, request, spec["job"])
     except Stopped:
-        return "stopped", ""
+        return Reply(Kind.STOPPED)
+    except Differs as error:
+        return Reply(Kind.DIFFERS, str(error))
     except StorageError as error:
-        return "storage", str(error)
-    except BadInput as error:
-        return "bad keep", str(error)
+        return Reply(Kind.STORAGE, str(error))
+    except BadKeep as error:
+        return Reply(Kind.BAD_KEEP, str(error))
+    except RunFailed as error:  # From the store's guard.
+        return Reply(Kind.UNFIT, str(error))
     except FAULTS as error:
         is_general = isinstance(error, WrongColumns) or isinstance(error.__cause__, WrongColumns)
-        kind = "bad columns" if is_general else "failed"
-        return kind, describe_fault(job.name, error)
+        return Reply(
+            Kind.BAD_COLUMNS if is_general else Kind.FAILED, describe_fault(job.name, error)
+        )
     except Exception:
-        return "failed", traceback.format_exc()
-    pa.default_memory_pool().release_unused()  # Or a long run's memory creeps up.
-    return "done", platform.node()
+        return Reply(Kind.FAILED, traceback.format_exc())
+    return Reply(Kind.DONE, platform.node())
 
 
-def _open(order: Order) -> tuple[Store, Manifest]:
-    store = open_store(order["location"])
+def _compute(bound: BoundJob, store: Store, part: int, packed: loading.PackedJob) -> None:
+    manifest, cancelled, guarded_at = bound.manifest, _cancellation(), time.monotonic()
+
+    def should_stop() -> bool:
+        nonlocal guarded_at
+        if time.monotonic() > guarded_at + _GUARD_SECONDS:
+            store.guard()
+            guarded_at = time.monotonic()
+        return cancelled()
+
+    with store.writing(rows_file(part)) as file:
+        computation = Computation(bound.job, bound.params, manifest.keep, should_stop)
+        computed = computation.write(*manifest.span(part), file)
+    data = computed.tally_file(manifest, part, packed["code"], packed["code_hash"])
+    store.write(tally_file(part), data)
+    pa.default_memory_pool().release_unused()  # Without this, a long run's memory creeps up.
+
+
+def _open(spec: TaskSpec) -> tuple[Store, Manifest]:
+    """The run's folder, which takes no write once the run is restarted or an input has changed."""
+    store = open_store(spec["location"])
     try:
         manifest = read_manifest(store)
     except SweepError as error:
         raise RunFailed(f"{error} Give it the same access to the run as this machine.") from None
-    if manifest is None or manifest.id != order["run"]:
+    if manifest is None or (manifest.id, manifest.token) != (spec["run"], spec["token"]):
         raise RunFailed(
             f"it does not see this run at {store.shown}. "
             "Put the run on storage that every worker shares, such as a network folder or s3://."
         )
-    return store, manifest
+    inputs, fence = [InputFile(**each) for each in spec["inputs"]], fenced(store, manifest).guard
+
+    def check_inputs() -> None:
+        for each in inputs:
+            each.check()
+
+    def guard() -> None:
+        check_inputs()
+        fence()
+
+    check_inputs()
+    return store.guarded(guard), manifest
 
 
 def _cancellation() -> Callable[[], bool]:

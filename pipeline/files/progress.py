@@ -27,6 +27,10 @@ class Meter:
     _started: float = field(default_factory=time.monotonic)
     _seconds: float = 0
 
+    def restart(self) -> None:
+        """Count the time from now."""
+        self._started = time.monotonic()
+
     def advance(self, items: int) -> None:
         """Count one finished part."""
         self.parts_done += 1
@@ -121,5 +125,7 @@ def _lines(meter: Meter) -> Iterator[Callable[[], None]]:
             due = time.monotonic() + LINE_SECONDS
 
     refresh()
+    before = meter.parts_done
     yield refresh
-    print(f"{meter.name}: {meter}", file=sys.stderr, flush=True)
+    if meter.parts_done > before or meter.failing:
+        print(f"{meter.name}: {meter}", file=sys.stderr, flush=True)

@@ -1,20 +1,23 @@
 """Where a run's files live. On every kind of store, a file appears whole or not at all."""
 
 import contextlib
+import copy
 import errno
 import os
 import re
 import shutil
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from dominosweep.pipeline.errors import RunFailed, cause
 
 FOLDER = -1
 """The size under which `entries` lists a folder."""
+
+_REMOVALS_PER_GUARD = 8
 
 
 class StorageError(RunFailed):
@@ -50,6 +53,20 @@ class Store(ABC):
     """The absolute path or URL, which workers open."""
     shown: str
     """The location for messages: as the user gave it, without secrets."""
+    guard: Callable[[], None] = staticmethod(lambda: None)
+    """Called just before a file is replaced or deleted. It raises to forbid that."""
+
+    def guarded(self, guard: Callable[[], None]) -> Self:
+        """The same folder, with another guard."""
+        store = copy.copy(self)
+        store.guard = guard
+        return store
+
+    def _removable(self, names: Iterable[str]) -> Iterator[str]:
+        for count, name in enumerate(names):
+            if count % _REMOVALS_PER_GUARD == 0:
+                self.guard()
+            yield name
 
     @property
     def name(self) -> str:
@@ -161,9 +178,13 @@ class DiskStore(Store):
         with self._draft(name) as (file, draft):
             yield file
             _sync(file)
+            # The draft exists before the guard is asked. So whoever first makes the guard fail,
+            # and then deletes all drafts, knows that no earlier writer can still succeed.
+            self.guard()
             try:
                 draft.replace(self.path / name)
             except FileNotFoundError:
+                self.guard()
                 # Another client finished the run, this part included, and swept the draft away.
                 if not (self.path / name).exists():
                     raise
@@ -197,7 +218,7 @@ class DiskStore(Store):
                 draft.unlink()
 
     def remove(self, names: Iterable[str]) -> None:
-        for name in names:
+        for name in self._removable(names):
             try:
                 (self.path / name).unlink(missing_ok=True)
             except OSError as error:

@@ -101,6 +101,7 @@ class UrlStore(Store):
             with tempfile.NamedTemporaryFile() as draft:
                 yield draft
                 draft.flush()
+                self.guard()
                 with self._doing("write", name):
                     self._upload(draft.name, name)
         except OSError as error:
@@ -130,7 +131,7 @@ class UrlStore(Store):
         return True
 
     def remove(self, names: Iterable[str]) -> None:
-        for name in names:
+        for name in self._removable(names):
             with self._doing("delete", name), contextlib.suppress(FileNotFoundError):
                 self._fs.rm_file(self._path(name))
 

@@ -1,118 +1,245 @@
-"""What code a Job value refers to, for jobs that are put together in a script or a notebook."""
+"""A digest of the code that a value runs, and of the values that the code captures.
+
+A value's digest is the hash of a label for its kind and of its parts' digests, which have a fixed
+length. So different values never share an encoding. Code of dominosweep and of libraries counts
+only by its name, so that an upgrade is not an edit.
+"""
 
 import contextlib
-import dataclasses
-import functools
+import dis
 import hashlib
+import marshal
+import os
 import sys
 import types
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, TypeVar
 
 import numpy as np
 
-from dominosweep.pipeline.jobcode.sources import imported_names, is_job_code
+from dominosweep.pipeline.contract import Job
+from dominosweep.pipeline.jobcode import sources, syntax
+from dominosweep.pipeline.jobcode.bundle import PREFIX
+from dominosweep.pipeline.jobcode.registry import job_packages
 
-_PLAIN = (type(None), bool, float, complex, str, bytes, range, type(...))
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ATOMS = {type(None), bool, int, float, complex, str, bytes, type(...)}
+_LONG_LIST = 64
+_RECIPE = "_dominosweep_recipe"
 
 
-@dataclasses.dataclass
+def with_recipe(function: F, *recipe: object) -> F:
+    """Let a function of ours that wraps a user's be identified by what the user gave us."""
+    setattr(function, _RECIPE, recipe)
+    return function
+
+
+@dataclass
 class Fingerprint:
-    """The modules that a value's functions come from, and a hash of what is in no module."""
+    """Digests values, and notes what it meets on the way."""
 
-    modules: set[str] = dataclasses.field(default_factory=set)
-    _digest: "hashlib._Hash" = dataclasses.field(default_factory=hashlib.sha256)
-    _seen: dict[int, object] = dataclasses.field(default_factory=dict)
+    folder: str | None = None
+    """Where the job's file lies. Paths count from there, so that the file can be moved."""
+    modules: set[str] = field(default_factory=set)
+    """The importable modules of job code that were met."""
+    versions: set[str] = field(default_factory=set)
+    """The name and version of each job that was met and has one."""
+    globals_used: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """For each module of the user's, the global names that its functions read."""
+    _known: dict[int, tuple[object, bytes]] = field(default_factory=dict)
 
-    @property
-    def loose(self) -> str:
-        """The hash of captured values, and of the functions of a script or notebook."""
-        return self._digest.hexdigest()
+    def of_job(self, job: Job[Any]) -> str:
+        """The digest of all that decides a job's rows and tally, whatever its version."""
+        return self.of(_decisive(job))
 
-    def add(self, value: Any) -> None:
-        """Take in a value and all that it refers to."""
-        if isinstance(value, _PLAIN):
-            self._digest.update(repr(value).encode())
-        elif isinstance(value, int):
-            self._digest.update(hex(value).encode())
-        elif id(value) not in self._seen:
-            self._seen[id(value)] = value
-            for inner in self._contents(value):
-                self.add(inner)
+    def of(self, value: object) -> str:
+        """The digest of a value. It takes no recursion, since a linked structure may be deep."""
+        result: list[bytes] = []
+        stack: list[tuple[object, str, Iterator[object], list[bytes]]]
+        stack = [(result, "", iter([value]), result)]
+        while stack:
+            owner, label, parts, digests = stack[-1]
+            for part in parts:
+                if (digest := self._at_once(part)) is not None:
+                    digests.append(digest)
+                    continue
+                # Until it is finished, a part that leads back to this one finds its depth.
+                self._known[id(part)] = (part, _hash(b"cycle %d" % len(stack)))
+                inner_label, inner = self._take_apart(part)
+                stack.append((part, inner_label, iter(inner), []))
+                break
+            else:
+                stack.pop()
+                ordered = sorted(digests) if isinstance(owner, set | frozenset) else digests
+                digest = _hash(_hash(label.encode()) + b"".join(ordered))
+                self._known[id(owner)] = (owner, digest)  # Held, so that its id is not reused.
+                if stack:
+                    stack[-1][3].append(digest)
+        return result[0].hex()
 
-    def _contents(self, value: Any) -> list[Any]:
-        if isinstance(value, list | tuple):
-            return [len(value), *value]
-        if isinstance(value, set | frozenset):
-            return sorted(value, key=repr)
-        if isinstance(value, dict):
-            return list(value.items())
-        if isinstance(value, np.ndarray | np.generic):
-            return [value.tolist() if value.dtype.hasobject else value.tobytes(), value.shape]
+    def _at_once(self, value: Any) -> bytes | None:
+        if id(value) in self._known:
+            return self._known[id(value)][1]
+        if (
+            type(value) is str
+            and self.folder
+            and f"{value}{os.sep}".startswith(self.folder + os.sep)
+        ):
+            return _hash(b"beside " + marshal.dumps(value.removeprefix(self.folder), 2))
+        is_long = type(value) in (list, tuple) and len(value) > _LONG_LIST
+        if type(value) in _ATOMS or (is_long and set(map(type, value)) <= _ATOMS):
+            # Version 2 of the format is fixed, and does not depend on which objects are shared.
+            return _hash(b"plain " + marshal.dumps(value, 2))
+        return None
+
+    def _take_apart(self, value: Any) -> tuple[str, Iterable[object]]:
+        kind = type(value)
+        if kind in (list, tuple) or isinstance(value, set | frozenset):
+            return kind.__name__, value
+        if kind in (dict, types.MappingProxyType):
+            return "dict", [each for pair in value.items() for each in pair]
+        if kind is np.ndarray or isinstance(value, np.generic):
+            content = value.tolist() if value.dtype.hasobject else _hash(value.tobytes())
+            return "array", [str(value.dtype), value.shape, content]
+        if isinstance(value, PurePath):
+            return "path", [str(value)]
+        if isinstance(value, Job):
+            if value.version is None:
+                return "job", _decisive(value)
+            self.versions.add(f"{value.name} {value.version}")
+            self.of(_decisive(value))  # Only for the modules, which workers must have.
+            return "versioned job", [value.name, str(value.version)]
         if isinstance(value, types.ModuleType):
-            self._take_module(value.__name__)
-            return []
+            self._is_users(value.__name__)
+            return "module", [_name_of_module(value.__name__)]
         if isinstance(value, types.CodeType):
-            return [value.co_code, value.co_names, value.co_consts]
+            return "code", [value.co_varnames, syntax.instructions(value)]
         if isinstance(value, types.FunctionType):
-            return self._function(value)
+            return "function", self._function(value)
         if isinstance(value, types.MethodType):
-            return [value.__func__, value.__self__]
-        if isinstance(value, functools.partial):
-            return [value.func, value.args, value.keywords]
+            return "method", [value.__func__, value.__self__]
+        if isinstance(value, property):
+            return "property", [value.fget]
         if isinstance(value, type):
-            members = (
-                v
-                for k, v in vars(value).items()
-                if not k.startswith(("_abc", "__pydantic", "__signature"))
-            )
-            return [value.__name__, *(() if self._take_module(value.__module__) else members)]
-        if hasattr(value, "__wrapped__"):  # A cached or compiled function.
-            return [value.__wrapped__]
-        if dataclasses.is_dataclass(value) or not self._take_module(type(value).__module__):
-            return [type(value), getattr(value, "__dict__", None)]
-        return _state(value)
+            return "class", self._class(value)
+        if not self._is_users(kind.__module__):
+            for name in ("__wrapped__", "pyfunc"):  # A cached, compiled or vectorised function.
+                if name in getattr(value, "__dict__", ()) or name in vars(kind):
+                    return "wrapper", [kind.__name__, getattr(value, name)]
+        return "object", _pickled_state(value)
 
-    def _function(self, function: types.FunctionType) -> list[Any]:
-        contents: list[Any] = [function.__name__, function.__defaults__, function.__kwdefaults__]
-        for cell in function.__closure__ or ():
+    def _function(self, function: types.FunctionType) -> list[object]:
+        if _RECIPE in vars(function):
+            return list(getattr(function, _RECIPE))
+        home, code = function.__globals__.get("__name__", "__main__"), function.__code__
+        is_users = (
+            self._is_users(home) and "__create_fn__" not in code.co_qualname
+        )  # A dataclass's.
+        if sources.top_level(home) == sources.OURS:
+            return [sources.OURS, function.__name__]
+        if not is_users and "__wrapped__" in vars(function) and not sources.is_job_code(home):
+            return [vars(function)["__wrapped__"]]
+        captured = {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # The cell is empty.
-                contents.append(cell.cell_contents)
-        if not self._take_module(function.__module__):
-            scope = function.__globals__
-            contents.append(function.__code__)
-            contents += [scope[name] for name in _names(function.__code__) if name in scope]
-        return contents
+                captured[name] = cell.cell_contents
+        given = [function.__defaults__, function.__kwdefaults__]
+        if not is_users:
+            return [_name_of_module(home), function.__name__, *given, captured]
+        names, attributes = self._names_read(code)
+        self.globals_used[home] |= names
+        scope = function.__globals__
+        captured |= {name: scope[name] for name in names if name in scope and name[:2] != "__"}
+        read = dict(sorted(captured.items()))
+        members = self._members(list(read.values()), attributes)
+        return [syntax.function_syntax(code) or code, *given, read, members, vars(function)]
 
-    def _take_module(self, name: str | None) -> bool:
-        """Note a module, and say whether that accounts for the code in it."""
-        module = sys.modules.get(name or "")
-        if name is None or module is None:
-            return False
-        if name == "__main__":
-            # A script's globals may come from its arguments, so its text does not account for them.
-            script = Path(getattr(module, "__file__", None) or "")
-            if id(module) not in self._seen and script.suffix == ".py" and script.is_file():
-                self._seen[id(module)] = module
-                self.modules |= set(filter(is_job_code, imported_names(script.read_bytes(), "")))
-            return False
-        if is_job_code(name):
-            self.modules.add(name)
-        return True
+    def _names_read(self, code: types.CodeType) -> tuple[set[str], list[str]]:
+        """The global names that a function reads, and the attributes. Its imports are noted."""
+        names, attributes, imported = set(), set(), ""
+        for inner in syntax.nested_code(code):
+            attributes |= set(inner.co_names)
+            for step in dis.get_instructions(inner):
+                if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                    names.add(step.argval)
+                elif step.opname == "IMPORT_NAME":
+                    self._note(imported := step.argval)
+                elif step.opname == "IMPORT_FROM":
+                    self._note(f"{imported}.{step.argval}")
+        return names, sorted(attributes)
+
+    def _members(self, values: list[Any], attributes: list[str]) -> list[object]:
+        """What a function may read as `module.name` from the user's modules among `values`."""
+        modules = [each for each in values if isinstance(each, types.ModuleType)]
+        found: list[object] = []
+        for module in modules:
+            for name in attributes if self._is_users(module.__name__) else ():
+                value = vars(module).get(name, module)
+                if not isinstance(value, types.ModuleType):
+                    found += [] if name[:2] == "__" else [name, value]
+                elif value not in modules:
+                    modules.append(value)
+        return found
+
+    def _class(self, kind: type) -> list[object]:
+        if not self._is_users(kind.__module__):
+            return [_name_of_module(kind.__module__), kind.__name__]
+        # Python and libraries keep their own records in names such as __slotnames__ and _abc_impl.
+        members = {
+            name: value
+            for name, value in sorted(vars(kind).items())
+            if isinstance(value, types.FunctionType | classmethod)
+            or not (name.startswith(("_abc", "model_")) or name[0] == name[-1] == "_")
+        }
+        fields = getattr(kind, "__dataclass_fields__", {}).values()
+        return [
+            kind.__name__,
+            kind.__bases__,
+            members,
+            [(f.name, f.default_factory) for f in fields],
+        ]
+
+    def _is_users(self, module: str) -> bool:
+        """Whether the module is the user's own, and not installed. Job code is noted."""
+        if module not in sys.modules or sources.top_level(module).startswith(("__main__", PREFIX)):
+            return sources.top_level(module) not in sys.stdlib_module_names
+        return self._note(module) and sources.top_level(module) not in job_packages()
+
+    def _note(self, module: str) -> bool:
+        if is_job_code := bool(module) and sources.is_job_code(module):
+            self.modules.add(module)
+        return is_job_code
 
 
-def _state(value: Any) -> list[Any]:
+def _decisive(job: Job[Any]) -> list[object]:
+    """The fields of a job on which its rows and tally depend."""
+    columns = [(column.name, column.type) for column in job.columns]
+    tally = [job.tally.by, job.tally.aggregates]
+    return [columns, tally, job.params, job.size, job.compute, job.fused_tally]
+
+
+def _name_of_module(name: str) -> str:
+    """Its package alone, since a library moves its code between releases."""
+    top = sources.top_level(name)
+    return name.removeprefix(top) if top.startswith(PREFIX) else top
+
+
+def _pickled_state(value: Any) -> list[object]:
     """What pickle would save of any other object, such as parsed arguments or a data frame."""
+    if value is os.environ:  # It differs between any two shells.
+        return []
     try:
         reduced = value.__reduce_ex__(4)
     except Exception:  # A lock or an open file, say, has no value to hash.
-        return [type(value).__name__]
+        return [type(value), getattr(value, "__dict__", None)]
     if isinstance(reduced, str):
-        return [reduced]
+        return [getattr(value, "__module__", None), reduced]
     return [list(each) if isinstance(each, Iterator) else each for each in reduced]
 
 
-def _names(code: types.CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()

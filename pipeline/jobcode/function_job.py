@@ -14,6 +14,7 @@ from dominosweep.pipeline.data.tally import Accumulator, totals
 from dominosweep.pipeline.errors import BadInput, suggest
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.jobcode.default_plots import default_plots
+from dominosweep.pipeline.jobcode.fingerprint import with_recipe
 
 Function = Callable[..., Any]
 ColumnTypes = Mapping[str, str | type]
@@ -64,8 +65,13 @@ def function_job(
         return Job(
             params=model,
             columns=everything,
-            size=lambda params: size_of(**{name: getattr(params, name) for name in size_names}),
-            compute=lambda params, start, stop, _: _batched(rows(params, start, stop), everything),
+            size=with_recipe(
+                lambda params: size_of(**{name: getattr(params, name) for name in size_names}), size
+            ),
+            compute=with_recipe(
+                lambda params, start, stop, _: _batched(rows(params, start, stop), everything),
+                function,
+            ),
             **defaults | options,
         )
 
@@ -129,7 +135,7 @@ def extend(
             "name": function.__name__,
             "description": _first_line(function),
             "columns": (*base.columns, *own),
-            "compute": compute,
+            "compute": with_recipe(compute, base, function, arrays),
             "tally": _with_columns(base.tally, own),
             "figures": None if "tally" in options else figures,
             "known": () if {"tally", "figures"} & set(options) else base.known,
@@ -141,6 +147,9 @@ def extend(
             "part_size": base.part_size if arrays else None,
             "threads": False,
             "reference": reference if base.reference else None,
+            "unchecked": ()
+            if "reference" in options
+            else (*base.unchecked, *(c.name for c in own)),
         }
         return replace(base, **changes | options)
 
@@ -191,7 +200,7 @@ def _parameters(function: Function) -> type[BaseModel]:
             kind = int if default is argument.empty or default is None else type(default)
             kind = kind | None if default is None else kind
         fields[argument.name] = (kind, ... if default is argument.empty else default)
-    model: type[BaseModel] = create_model("Params", **fields)
+    model: type[BaseModel] = create_model("Params", __config__={"validate_default": True}, **fields)
     return model
 
 

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from dominosweep.pipeline.contract import Job
@@ -26,8 +27,8 @@ def split_name(text: str) -> tuple[str, str | None] | None:
     return (match[1], match[2]) if match else None
 
 
-def job_in(bundle: Bundle, name: str | None) -> Job[Any]:
-    """The job of that name in the bundle's main file, or its only job."""
+def job_in(bundle: Bundle, name: str | None) -> tuple[Job[Any], ModuleType]:
+    """The job of that name in the bundle's main file, or its only job; and the file's module."""
     try:
         module = import_bundle(bundle)
     except (Exception, SystemExit) as error:
@@ -36,13 +37,13 @@ def job_in(bundle: Bundle, name: str | None) -> Job[Any]:
     if not jobs:
         raise BadInput(f"{bundle.main} defines no job. Make one with @dominosweep.function_job.")
     if name is None and len(jobs) == 1:
-        return next(iter(jobs.values()))
+        return next(iter(jobs.values())), module
     if name not in jobs:
         raise BadInput(
             f"{bundle.main} defines {', '.join(jobs)}.{suggest(name or '', jobs)} "
             f"Choose one, as in {bundle.main}:{next(iter(jobs))}"
         )
-    return jobs[name]
+    return jobs[name], module
 
 
 def _explain(bundle: Bundle, error: BaseException) -> str:

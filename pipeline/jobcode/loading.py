@@ -1,44 +1,67 @@
-"""A job together with the hash of its code, and the way to hand it to a worker."""
+"""A job together with what identifies its code, and the way to hand it to a worker."""
 
 import contextlib
 import sys
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 from dominosweep.pipeline.contract import Job
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause
-from dominosweep.pipeline.jobcode import job_file, registry, sources
-from dominosweep.pipeline.jobcode.bundle import PREFIX, Bundle, gather
+from dominosweep.pipeline.jobcode import job_file, registry, sources, syntax
+from dominosweep.pipeline.jobcode.bundle import Bundle, gather
 from dominosweep.pipeline.jobcode.fingerprint import Fingerprint
 from dominosweep.pipeline.runs.manifest import Manifest
 
-Parcel = dict[str, Any]
-"""Plain data from which a worker gets the same job, or learns that it cannot."""
+Origin = Literal["installed", "file", "object"]
+
+
+class PackedJob(TypedDict):
+    """Plain data from which a worker gets the same job, or learns that it cannot."""
+
+    release: str
+    origin: Origin
+    payload: Any
+    """The job's name, its bundle and name, or its pickle."""
+    shared: dict[str, str | None]
+    """The hash of each module that the worker must have for itself."""
+    code: str
+    code_hash: str
+    key: str
+    """A worker reuses a job that it has unpacked only under the same key."""
 
 
 @dataclass(frozen=True)
 class LoadedJob:
-    """`origin` is `installed`, `file` or `object`: how the job came to us."""
+    """A job that is ready to be sent to workers."""
 
     job: Job[Any]
-    code_hash: str
-    origin: str
-    parcel: Parcel
+    packed: PackedJob
+
+    @property
+    def code(self) -> str:
+        """The job's identity: its declared version, or else a digest of its code and values."""
+        return self.packed["code"]
+
+    @property
+    def code_hash(self) -> str:
+        """A hash of the job's source text, comments included. It is kept only as provenance."""
+        return self.packed["code_hash"]
 
     @property
     def provenance(self) -> dict[str, str]:
         """What a manifest says about where the job came from."""
-        if self.origin != "file":
-            return {"origin": self.origin}
-        bundle, name = self.parcel["payload"]
+        if self.packed["origin"] != "file":
+            return {"origin": self.packed["origin"]}
+        bundle, name = self.packed["payload"]
         return {"origin": "file", "job_file": f"{bundle['folder']}/{bundle['main']}:{name}"}
 
     def remember(self) -> None:
         """Keep a job file's sources, so that `recall` finds them."""
-        if self.origin == "file":
-            job_file.remember(self.code_hash, Bundle(**self.parcel["payload"][0]))
+        if self.packed["origin"] == "file":
+            job_file.remember(self.code_hash, Bundle(**self.packed["payload"][0]))
 
 
 _JOBS_AT_HAND = 16
@@ -54,23 +77,27 @@ def load(job: str | Job[Any]) -> LoadedJob:
     return _from_bundle(gather(named[0]), named[1])
 
 
-def _from_bundle(bundle: Bundle, name: str | None) -> LoadedJob:
-    job = job_file.job_in(bundle, name)
-    # A job that extends another holds that job's functions without importing their module.
-    used = {each for each in _fingerprint(job).modules if not each.startswith(PREFIX)}
-    shared = sources.closure({*used, *filter(sources.is_job_code, bundle.needs)})
-    return _loaded(job, "file", (asdict(bundle), job.name), shared=shared, shipped=[bundle.digest])
-
-
-def _fingerprint(job: Job[Any]) -> Fingerprint:
-    fingerprint = Fingerprint()
-    fingerprint.add([job.params, job.size, job.compute, job.fused_tally])
-    return fingerprint
-
-
 def _installed(name: str) -> LoadedJob:
-    job = registry.installed_job(name)
-    return _loaded(job, "installed", name, shared=sources.closure([registry.job_module(name)]))
+    job, shared = registry.installed_job(name), sources.closure([registry.job_module(name)])
+    fingerprint = Fingerprint()
+    if not registry.is_built_in(job):
+        shared = sources.closure([*shared, *_modules_of(job, fingerprint)])
+    return _loaded(job, "installed", name, _code(job, fingerprint, shared), shared)
+
+
+def _from_bundle(bundle: Bundle, name: str | None) -> LoadedJob:
+    job, module = job_file.job_in(bundle, name)
+    fingerprint = Fingerprint(folder=str(Path(module.__file__ or "").parent))
+    # A job that extends another holds that job's functions without importing their module.
+    used = _modules_of(job, fingerprint)
+    shared = sources.closure({*used, *filter(sources.is_job_code, bundle.needs)})
+    main, names = bundle.files[bundle.main], fingerprint.globals_used[module.__name__]
+    is_dynamic = not names.isdisjoint(("eval", "exec", "globals"))
+    texts = [syntax.module_syntax(main) if is_dynamic else syntax.top_level_syntax(main, names)]
+    helpers = sorted(set(bundle.files) - {bundle.main})
+    texts += [syntax.module_syntax(bundle.files[each]) for each in helpers]
+    code = _code(job, fingerprint, shared, texts)
+    return _loaded(job, "file", (asdict(bundle), job.name), code, shared, [bundle.digest])
 
 
 def _from_object(job: Job[Any]) -> LoadedJob:
@@ -78,8 +105,8 @@ def _from_object(job: Job[Any]) -> LoadedJob:
 
     if job.name in registry.job_names() and registry.installed_job(job.name) is job:
         return _installed(job.name)
-    fingerprint = _fingerprint(job)
-    modules = sources.closure(fingerprint.modules)
+    fingerprint = Fingerprint()
+    modules = sources.closure(_modules_of(job, fingerprint))
     shared = [name for name in modules if sources.top_level(name) in registry.job_packages()]
     own = [name for name in modules if name not in shared]
     try:
@@ -87,8 +114,24 @@ def _from_object(job: Job[Any]) -> LoadedJob:
             payload = cloudpickle.dumps(job)
     except Exception as error:
         raise BadInput(f"The job {job.name!r} cannot be sent to workers: {cause(error)}") from error
-    shipped = [fingerprint.loose, *map(sources.module_digest, own)]
-    return _loaded(job, "object", payload, shared=shared, shipped=shipped)
+    shipped = [fingerprint.of_job(job), *map(sources.module_digest, own)]
+    return _loaded(job, "object", payload, _code(job, fingerprint, modules), shared, shipped)
+
+
+def _modules_of(job: Job[Any], fingerprint: Fingerprint) -> set[str]:
+    fingerprint.of_job(job)
+    return fingerprint.modules
+
+
+def _code(
+    job: Job[Any], fingerprint: Fingerprint, modules: Sequence[str], texts: Sequence[str] = ()
+) -> str:
+    """A version, with those of the jobs that it extends; or a digest, which leaves our code out."""
+    if job.version is not None:
+        return " on ".join([f"version {job.version}", *sorted(fingerprint.versions)])
+    theirs = [name for name in modules if sources.top_level(name) != sources.OURS]
+    imported = [syntax.module_syntax(sources.module_source(name) or b"") for name in theirs]
+    return f"digest {fingerprint.of([fingerprint.of_job(job), texts, imported])[:32]}"
 
 
 @contextlib.contextmanager
@@ -107,53 +150,57 @@ def _pickled_by_value(names: list[str]) -> Iterator[None]:
 
 
 def _loaded(
-    job: Job[Any], origin: str, payload: Any, *, shared: list[str], shipped: list[str] | None = None
+    job: Job[Any],
+    origin: Origin,
+    payload: Any,
+    code: str,
+    shared: Sequence[str],
+    shipped: Sequence[str | None] = (),
 ) -> LoadedJob:
-    """Workers must have the `shared` modules themselves; the rest travels in the payload."""
+    """Workers must have the `shared` modules themselves; `shipped` hashes what travels to them."""
     digests = {name: sources.module_digest(name) for name in shared}
-    code_hash = sources.combined([*digests.values(), *(shipped or ())])
-    parcel = {
-        "release": registry.release(),
-        "origin": origin,
-        "payload": payload,
-        "shared": digests,
-        "code_hash": code_hash,
-        "key": uuid.uuid4().hex,  # A worker reuses a job only within one invocation.
-    }
-    return LoadedJob(_keep_at_hand(parcel, job), code_hash, origin, parcel)
+    packed = PackedJob(
+        release=registry.release(),
+        origin=origin,
+        payload=payload,
+        shared=digests,
+        code=code,
+        code_hash=sources.combined(filter(None, [*digests.values(), *shipped])),
+        key=uuid.uuid4().hex,
+    )
+    return LoadedJob(_keep_at_hand(packed, job), packed)
 
 
-def unpack(parcel: Parcel) -> Job[Any]:
-    """On a worker: the job in the parcel, provided that this process has the same code for it."""
-    if registry.release() != parcel["release"]:
+def unpack(packed: PackedJob) -> Job[Any]:
+    """On a worker: the job, provided that this process has the same code for it."""
+    if registry.release() != packed["release"]:
         raise RunFailed(
-            f"it has dominosweep {registry.release()}, not {parcel['release']}. "
+            f"it has dominosweep {registry.release()}, not {packed['release']}. "
             "Install the same release there, and restart it."
         )
-    job = _at_hand.get(parcel["key"])
-    if job is None and parcel["origin"] == "file":
+    job = _at_hand.get(packed["key"])
+    if job is None and packed["origin"] == "file":
         # First, since the file may put the modules that it needs on the path.
-        job = _keep_at_hand(
-            parcel, job_file.job_in(Bundle(**parcel["payload"][0]), parcel["payload"][1])
-        )
-    for name, digest in parcel["shared"].items():
+        bundle, name = packed["payload"]
+        job = _keep_at_hand(packed, job_file.job_in(Bundle(**bundle), name)[0])
+    for name, digest in packed["shared"].items():
         if (own := sources.module_digest(name)) != digest:
-            problem = "lacks" if own == "absent" else "has other code in"
+            problem = "lacks" if own is None else "has other code in"
             raise RunFailed(
                 f"it {problem} the job's module {name}. "
                 "Install the same code there, and restart it."
             )
     if job is not None:
         return job
-    if parcel["origin"] == "installed":
-        return registry.installed_job(parcel["payload"])
+    if packed["origin"] == "installed":
+        return registry.installed_job(packed["payload"])
     import cloudpickle
 
-    return _keep_at_hand(parcel, cloudpickle.loads(parcel["payload"]))
+    return _keep_at_hand(packed, cloudpickle.loads(packed["payload"]))
 
 
-def _keep_at_hand(parcel: Parcel, job: Job[Any]) -> Job[Any]:
-    _at_hand[parcel["key"]] = job
+def _keep_at_hand(packed: PackedJob, job: Job[Any]) -> Job[Any]:
+    _at_hand[packed["key"]] = job
     for key in list(_at_hand)[:-_JOBS_AT_HAND]:
         del _at_hand[key]
     return job

@@ -16,7 +16,7 @@ from dominosweep.pipeline.jobcode.registry import job_packages
 
 OURS = "dominosweep"
 
-_digests: dict[str, tuple[ModuleSpec | None, str]] = {}
+_sources: dict[str, tuple[ModuleSpec | None, bytes | None]] = {}
 
 
 def top_level(module: str) -> str:
@@ -104,19 +104,24 @@ def text_digest(source: bytes) -> str:
     return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def module_digest(name: str) -> str:
-    """The hash of a module's source as this process has loaded it, or would load it.
+def module_source(name: str) -> bytes | None:
+    """A module's source as this process has loaded it, or would load it; None if it has none.
 
-    A worker or a notebook goes on running a module whose file has since been edited, so the hash
+    A worker or a notebook goes on running a module whose file has since been edited, so the file
     is read again only if the module is not imported yet, or has been reloaded.
     """
     loaded = getattr(sys.modules.get(name), "__spec__", None)
-    seen, digest = _digests.get(name, (None, ""))
-    if not digest or loaded is None or (seen is not None and seen is not loaded):
+    seen, source = _sources.get(name, (None, None))
+    if source is None or loaded is None or (seen is not None and seen is not loaded):
         spec = find_module(name)
-        digest = text_digest(Path(spec.origin).read_bytes()) if spec and spec.origin else "absent"
-    _digests[name] = (loaded, digest)
-    return digest
+        source = Path(spec.origin).read_bytes() if spec and spec.origin else None
+    _sources[name] = (loaded, source)
+    return source
+
+
+def module_digest(name: str) -> str | None:
+    """The hash of `module_source`."""
+    return None if (source := module_source(name)) is None else text_digest(source)
 
 
 def combined(digests: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dominosweep.pipeline.files.storage import StorageError, Store, is_temporary
-from dominosweep.pipeline.runs.manifest import Manifest
+from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, fenced, is_current
 
 ROWS, TALLY, FAILURES, HISTORY = "rows", "tally", "_failures", "_history"
 MERGED_TALLY = "_tally.parquet"
@@ -45,10 +45,14 @@ class Record(NamedTuple):
     rows_stored: int
     rows_bytes: int
     rows_sha256: str
+    code: str = ""
+    stamp: str = ""
 
     def to_json(self) -> str:
         """The text for the file's metadata, with its checksum still to be filled in."""
-        return json.dumps({"checksum": UNSEALED} | self._asdict())
+        unset = {name for name in self._field_defaults if not getattr(self, name)}
+        fields = {name: value for name, value in self._asdict().items() if name not in unset}
+        return json.dumps({"checksum": UNSEALED} | fields)
 
 
 def seal(data: bytes) -> bytes:
@@ -63,8 +67,8 @@ def read_record(data: bytes | None) -> Record | None:
     if data is None or _RECORD_START not in data or seal(data) != data:
         return None
     start = data.rindex(_RECORD_START)
-    fields = json.loads(data[start : data.index(b"}", start) + 1])
-    return Record(*(fields[name] for name in Record._fields))
+    fields, _ = json.JSONDecoder().raw_decode(data[start:].decode("latin-1"))
+    return Record(**{name: fields[name] for name in Record._fields if name in fields})
 
 
 def records(store: Store, parts: Sequence[int]) -> Iterator[Record]:
@@ -93,6 +97,13 @@ class Inventory:
     done: "array[int]" = field(default_factory=lambda: array("l"))
     damaged: dict[int, str] = field(default_factory=dict)
     code_hashes: Counter[str] = field(default_factory=Counter)
+    """The source hash of the job that made each part. It only says where the part came from."""
+    codes: set[str] = field(default_factory=set)
+    """The versions or digests of the jobs that made the parts. Parts of format 1 record none."""
+    format_1_hashes: set[str] = field(default_factory=set)
+    """The source hashes of the parts that record no `code`."""
+    fullest: tuple[int, int, int] = (0, 0, 0)
+    """The rows stored, the rows counted and the number of the part that has most."""
     items_done: int = 0
     rows_counted: int = 0
     rows_stored: int = 0
@@ -129,6 +140,8 @@ def take_inventory(store: Store, manifest: Manifest, *, checksums: bool = False)
             inventory.damaged[part] = f"{tally_file(part)} is truncated or altered"
         elif record.run != run:
             inventory.damaged[part] = f"{tally_file(part)} belongs to another run"
+        elif record.stamp != manifest.stamp:
+            inventory.damaged[part] = f"{tally_file(part)} belongs to another start of the run"
         elif record.part != part:
             inventory.damaged[part] = f"{tally_file(part)} is a copy of part {record.part}"
         elif size is None:
@@ -141,11 +154,28 @@ def take_inventory(store: Store, manifest: Manifest, *, checksums: bool = False)
             inventory.done.append(part)
             inventory.digest.update(data)
             inventory.code_hashes[record.code_hash] += 1
+            kind = inventory.codes if record.code else inventory.format_1_hashes
+            kind.add(record.code or record.code_hash)
+            inventory.fullest = max(
+                inventory.fullest, (record.rows_stored, record.rows_counted, part)
+            )
             inventory.items_done += manifest.items_in(part)
             inventory.rows_counted += record.rows_counted
             inventory.rows_stored += record.rows_stored
             inventory.size_bytes += len(data) + size
     return inventory
+
+
+def replace_run(store: Store, old: Manifest, new: Manifest) -> None:
+    """Put a new start in the place of an old one, whose client and workers may be at work."""
+    remove_parts(fenced(store, old))
+    # The old client may be about to save its manifest. Once its draft is gone, it no longer can.
+    for _ in range(3):
+        fenced(store, old).write(MANIFEST, new.to_bytes())
+        remove_drafts(store, ["", ROWS, TALLY, FAILURES, HISTORY])
+        if not is_current(store, old):
+            break
+    remove_parts(fenced(store, new))  # What the old start wrote meanwhile.
 
 
 def remove_parts(store: Store) -> None:
@@ -163,8 +193,9 @@ def remove_parts(store: Store) -> None:
     remove_drafts(store)
 
 
-def remove_drafts(store: Store) -> None:
+def remove_drafts(store: Store, folders: Sequence[str] = (ROWS, TALLY, FAILURES)) -> None:
     """Delete the temporary files of writers that were killed."""
-    for folder in (ROWS, TALLY, FAILURES):
+    for folder in folders:
         with contextlib.suppress(StorageError):
-            store.remove(f"{folder}/{name}" for name in store.entries(folder) if is_temporary(name))
+            drafts = filter(is_temporary, store.entries(folder))
+            store.remove(f"{folder}/{name}".lstrip("/") for name in drafts)

@@ -2,16 +2,22 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+import uuid
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from dominosweep.pipeline.contract import Column, Tally
+from dominosweep.pipeline.data.keep import Keep
 from dominosweep.pipeline.errors import BadInput, RunFailed
 from dominosweep.pipeline.files.storage import Store
 
 MANIFEST = "_manifest.json"
 FORMAT = "dominosweep-run"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+class Replaced(RunFailed):
+    """The folder no longer holds the start of the run that this process was working on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +26,33 @@ class Manifest:
 
     job: str
     params: dict[str, Any]
-    keep: str
+    keep: Keep
     columns: tuple[Column, ...]
     tally: Tally
     items: int
     part_size: int
+    inputs: dict[str, str] = field(default_factory=dict)
+    """A digest of the content of each input."""
+    code: str = ""
+    """The version, or else a digest, of the job that began the run. Format 1 has none."""
+    token: str = ""
+    """Random, and new with each start of the run. Format 1 has none."""
+    replaces: bool = False
+    """Whether this start took the place of an earlier one, whose workers may still be running."""
+    format_version: int = FORMAT_VERSION
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def started(self, provenance: dict[str, Any], *, replaces: bool = False) -> "Manifest":
+        """The manifest of a new start of this run."""
+        return replace(self, token=uuid.uuid4().hex, replaces=replaces, provenance=provenance)
+
+    @property
+    def stamp(self) -> str:
+        """What each part must carry to count, so that a late write by an earlier start cannot.
+
+        A first start needs none, and its parts then have the same bytes wherever they are made.
+        """
+        return self.token if self.replaces else ""
 
     @property
     def parts(self) -> int:
@@ -52,16 +79,18 @@ class Manifest:
         return {
             "job": self.job,
             "params": self.params,
-            "keep": self.keep,
+            "keep": self.keep.text,
             "columns": [asdict(column) for column in self.columns],
             "tally": asdict(self.tally),
             "items": str(self.items),
             "part_size": str(self.part_size),
-        }
+        } | ({"inputs": self.inputs} if self.inputs else {})
 
     def to_bytes(self) -> bytes:
         """The content of the manifest file."""
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "id": self.id}
+        header = {"format": FORMAT, "format_version": self.format_version, "id": self.id}
+        if self.format_version > 1:
+            header |= {"code": self.code, "token": self.token, "replaces": self.replaces}
         body = self._fixed() | {"parts": self.parts, "provenance": self.provenance}
         return (json.dumps(header | body, indent=2) + "\n").encode()
 
@@ -79,27 +108,47 @@ def read_manifest(store: Store) -> Manifest | None:
         is_ours = False
     if not is_ours:
         raise BadInput(f"{where} is damaged, or is not the manifest of a dominosweep run.")
-    if stored.get("format_version") != FORMAT_VERSION:
+    if stored.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise BadInput(
             f"{store.shown} has format version {stored.get('format_version')}, but this release "
-            f"reads version {FORMAT_VERSION}. Upgrade dominosweep."
+            f"reads up to version {FORMAT_VERSION}. Upgrade dominosweep."
         )
     try:
         manifest = Manifest(
             job=stored["job"],
             params=dict(stored["params"]),
-            keep=stored["keep"],
+            keep=Keep(stored["keep"]),
             columns=tuple(Column(**column) for column in stored["columns"]),
             tally=Tally(**stored["tally"]),
             items=int(stored["items"]),
             part_size=int(stored["part_size"]),
+            inputs=dict(stored.get("inputs", {})),
+            format_version=stored["format_version"],
             provenance=dict(stored["provenance"]),
         )
+        if manifest.format_version > 1:
+            manifest = replace(manifest, **{k: stored[k] for k in ("code", "token", "replaces")})
         if manifest.id == stored["id"] and manifest.parts == stored["parts"]:
             return manifest
     except (ValueError, KeyError, TypeError, ZeroDivisionError):
         pass
     raise RunFailed(f"{where} was edited or damaged. Restore it, or delete the folder.")
+
+
+def is_current(store: Store, manifest: Manifest) -> bool:
+    """Whether the folder still holds this start of this run."""
+    found = read_manifest(store)
+    return found is not None and (found.id, found.token) == (manifest.id, manifest.token)
+
+
+def fenced(store: Store, manifest: Manifest) -> Store:
+    """The folder, in which nothing can be written or deleted once this start has been replaced."""
+
+    def guard() -> None:
+        if not is_current(store, manifest):
+            raise Replaced(f"Meanwhile, another command has restarted or deleted {store.shown}.")
+
+    return store.guarded(guard)
 
 
 def differences(stored: Manifest, wanted: Manifest, *, layout: bool) -> list[str]:
@@ -110,7 +159,10 @@ def differences(stored: Manifest, wanted: Manifest, *, layout: bool) -> list[str
         (key, json.dumps(stored.params.get(key)), json.dumps(wanted.params.get(key)))
         for key in stored.params | wanted.params
     ]
-    pairs.append(("keep", repr(stored.keep), repr(wanted.keep)))
+    pairs.append(("keep", repr(stored.keep.text), repr(wanted.keep.text)))
+    for name in stored.inputs | wanted.inputs:
+        there, here = (each.inputs.get(name, "missing")[:12] for each in (stored, wanted))
+        pairs.append((f"the content of the input {name}", there, here))
     old, new = ([f"{c.name} {c.type}" for c in each.columns] for each in (stored, wanted))
     if old != new:
         only_old, only_new = [c for c in old if c not in new], [c for c in new if c not in old]

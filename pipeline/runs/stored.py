@@ -1,5 +1,6 @@
 """Opening a run that is in storage, and refusing one that cannot give a whole answer."""
 
+import hashlib
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,9 +9,11 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+from pydantic import BaseModel
 
 from dominosweep.pipeline.contract import Column, Job
 from dominosweep.pipeline.data.columns import Arrays, from_arrow
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments, validate
 from dominosweep.pipeline.data.tally import Accumulator, tally_columns
 from dominosweep.pipeline.errors import BadInput, RunFailed, Unfinished, note, suggest
@@ -20,14 +23,13 @@ from dominosweep.pipeline.runs.folder import (
     Inventory,
     Record,
     read_record,
-    records,
     rows_are_intact,
     rows_file,
     take_inventory,
     tally_file,
 )
 from dominosweep.pipeline.runs.locations import Location, is_name, locate, results_store, run_names
-from dominosweep.pipeline.runs.manifest import Manifest, read_manifest
+from dominosweep.pipeline.runs.manifest import Manifest, fenced, read_manifest
 from dominosweep.pipeline.runs.parquet import read_bytes, tally_bytes
 from dominosweep.pipeline.wording import counted, grouped, percent
 
@@ -36,11 +38,31 @@ _WORTH_SAVING = 100  # Parts.
 
 
 @dataclass(frozen=True)
+class BoundJob:
+    """A job, with the checked parameters and the manifest of one run."""
+
+    job: Job[Any]
+    params: BaseModel
+    manifest: Manifest
+
+    @classmethod
+    def of(cls, job: Job[Any], manifest: Manifest) -> "BoundJob":
+        """Raises `BadInput` if the job does not take the manifest's parameters."""
+        return cls(job, validate(job, manifest.params), manifest)
+
+
+@dataclass(frozen=True)
 class StoredRun:
-    """A run, limited to the parts that were done when it was opened."""
+    """A run, limited to the parts that were done when it was opened.
+
+    Nothing can be written or deleted through `store` once the run has been started again.
+    """
 
     store: Store
     inventory: Inventory
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "store", fenced(self.store, self.manifest))
 
     @property
     def manifest(self) -> Manifest:
@@ -61,7 +83,7 @@ class StoredRun:
         job = manifest.provenance.get("job_file") if origin == "file" else manifest.job
         if origin == "object" or any(type(v) in (list, dict) for v in manifest.params.values()):
             return "the same call or command that started it"
-        keep = [] if manifest.keep == "true" else ["--keep", manifest.keep]
+        keep = [] if manifest.keep == ALL_ROWS else ["--keep", manifest.keep.text]
         out = f"./{self.store.shown}" if is_name(self.store.shown) else self.store.shown
         words = [str(job), *assignments(manifest.params), *keep, "--out", out]
         return shlex.join(["dominosweep", "run", *words])
@@ -97,24 +119,40 @@ class StoredRun:
             data = tally_bytes(self.tally, self.tally_columns, self._merged_record)
             self.store.write(MERGED_TALLY, data)
 
-    def _tally_tables(self) -> Iterator[pa.Table]:
-        parts, run = self.inventory.done, self.manifest.id
-        pending, size = [], 0
-        for part, data in zip(parts, self.store.read_many(map(tally_file, parts)), strict=True):
+    def _tally_files(self) -> Iterator[bytes]:
+        """The parts' tally files. It raises, by its end, if any has changed since the opening."""
+        digest, run = hashlib.sha256(), self.manifest.id
+        changed = f"{self.store.shown} changed while it was being read. Try again."
+        for data in self.store.read_many(map(tally_file, self.inventory.done)):
             record = read_record(data)
             if data is None or record is None or record.run != run:
-                raise RunFailed(f"{self.store.shown} changed while it was being read. Try again.")
+                raise RunFailed(changed)
+            digest.update(data)
+            yield data
+        if digest.digest() != self.inventory.digest.digest():
+            raise RunFailed(changed)
+
+    def _tally_tables(self) -> Iterator[pa.Table]:
+        pending, size = [], 0
+        for data in self._tally_files():
             pending.append(read_bytes(data))
             size += len(pending[-1]) + 64  # An empty table takes room too.
-            if size >= _GROUPS_AT_ONCE or part == parts[-1]:
+            if size >= _GROUPS_AT_ONCE:
                 yield pa.concat_tables(pending)
                 pending, size = [], 0
+        if pending:
+            yield pa.concat_tables(pending)
 
-    @cached_property
+    @property
     def rows_files(self) -> list[str]:
         """The files that hold rows, each checked against its checksum. Readers skip that."""
+        self.store.guard()
+        return self._checked_rows_files
+
+    @cached_property
+    def _checked_rows_files(self) -> list[str]:
         names = []
-        for record in records(self.store, self.inventory.done):
+        for record in filter(None, map(read_record, self._tally_files())):
             if record.rows_stored:
                 names.append(rows_file(record.part))
                 if not rows_are_intact(self.store, record):
@@ -124,14 +162,18 @@ class StoredRun:
                     )
         return names
 
-    def is_made_by(self, job: Job[Any]) -> bool:
-        """Whether the job has this run's name, parameters, columns and tally."""
-        try:
-            validate(job, self.manifest.params)
-        except BadInput:
-            return False
+    def bind(self, job: Job[Any]) -> BoundJob | None:
+        """The job with this run's parameters; None if its name, columns or tally are others."""
         wanted = replace(self.manifest, job=job.name, columns=tuple(job.columns), tally=job.tally)
-        return wanted.id == self.manifest.id
+        try:
+            return BoundJob.of(job, self.manifest) if wanted.id == self.manifest.id else None
+        except BadInput:
+            return None
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether parts come from jobs that are known to differ."""
+        return max(len(self.inventory.codes), len(self.inventory.format_1_hashes)) > 1
 
     def note_if_filtered(self) -> None:
         """Say so when the stored rows are not all the rows."""
@@ -145,7 +187,8 @@ class StoredRun:
 
     def note_if_mixed(self) -> None:
         """Say so when the parts do not all come from the same code."""
-        if (versions := len(self.inventory.code_hashes)) > 1:
+        if self.is_mixed:
+            versions = len(self.inventory.codes) + len(self.inventory.format_1_hashes)
             note(f"{versions} versions of the job's code made {self.store.name}.")
 
     def require_whole(self, partial: bool) -> "StoredRun":

@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from dominosweep.pipeline.data.params import validate
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.errors import BadInput, note
+from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.storage import DiskStore, Store, is_temporary
+from dominosweep.pipeline.jobcode import loading
+from dominosweep.pipeline.jobcode.loading import LoadedJob
 from dominosweep.pipeline.runs.folder import FAILURES, take_inventory
 from dominosweep.pipeline.runs.manifest import Manifest, differences, read_manifest
 from dominosweep.pipeline.runs.stored import StoredRun
@@ -39,34 +43,71 @@ def admit(sweep: Sweep, *, allow_code_change: bool) -> StoredRun | None:
         return None
     _refuse_differences(sweep, manifest, layout=False)
     run = StoredRun(sweep.store, take_inventory(sweep.store, manifest))
-    if run.inventory.complete:
-        return run
-    _refuse_differences(sweep, manifest, layout=True)
-    # With no part done, the code that began the run may be at work in another shard; but if its
-    # parts failed, the edit is presumably the cure.
-    begun_by_other = (
-        not run.inventory.done
-        and manifest.provenance.get("code_hash") != sweep.loaded.code_hash
-        and not sweep.store.entries(FAILURES)
-    )
-    if (begun_by_other or made_by_other_code(run, sweep)) and not allow_code_change:
-        raise BadInput(
-            f"The code of {manifest.job} has changed since {sweep.store.shown} was begun. "
-            "Use --fresh to start again, or --allow-code-change if the change alters no row."
-        )
+    refuse_other_inputs(run, sweep.inputs)
+    if not allow_code_change:
+        refuse_other_code(run, sweep.loaded)
+    if not run.inventory.complete:
+        _refuse_differences(sweep, manifest, layout=True)
     return run
 
 
-def made_by_other_code(run: StoredRun, sweep: Sweep) -> bool:
-    """Whether any finished part came from code other than the sweep's."""
-    return bool(set(run.inventory.code_hashes) - {sweep.loaded.code_hash})
+def refuse_other_code(run: StoredRun, loaded: LoadedJob) -> None:
+    """Refuse a job whose version or digest is not that of the run's parts."""
+    inventory, codes = run.inventory, set(run.inventory.codes)
+    # With no part done, the code that began the run may be at work in another shard; but if its
+    # parts failed, the edit is presumably the cure.
+    if not inventory.done and run.manifest.code and not run.store.entries(FAILURES):
+        codes = {run.manifest.code}
+    if inventory.format_1_hashes and not inventory.complete and loaded.job.version is None:
+        # Format 1 recorded no digest, but this user's cache may still hold the job file.
+        earlier = loading.recall(run.manifest, inventory.format_1_hashes)
+        codes |= {earlier.code} if earlier else set()
+    others = sorted(codes - {loaded.code})
+    if others and not (inventory.complete and loaded.code in codes):
+        detail = "" if loaded.job.version is None else f", from {others[0]} to {loaded.code}"
+        raise BadInput(
+            f"The code of {run.manifest.job} has changed since {run.store.shown} was begun"
+            f"{detail}. Use --fresh to start again, "
+            "or --allow-code-change if the change alters no row."
+        )
+
+
+def refuse_other_inputs(run: StoredRun, inputs: Iterable[InputFile]) -> None:
+    """Refuse unless each file that the run's parameters named is here, with the same content."""
+    digests = {each.name: each.sha256 for each in inputs}
+    for name, digest in run.manifest.inputs.items():
+        if name.partition("[")[0] in run.manifest.params and digests.get(name) != digest:
+            state = "has changed" if name in digests else "is missing"
+            raise BadInput(
+                f"The file of the parameter {name} {state} since {run.store.shown} was begun. "
+                "Restore it, or start again with --fresh."
+            )
+
+
+def note_if_other_code(run: StoredRun, loaded: LoadedJob) -> bool:
+    """Say so, and return True, if a finished run may not be what this job would compute."""
+    inventory = run.inventory
+    is_other = bool(inventory.format_1_hashes - {loaded.code_hash}) or (
+        bool(inventory.codes) and loaded.code not in inventory.codes
+    )
+    if is_other:
+        note(f"Other code made {run.store.shown}; --fresh computes it again.")
+    return is_other
 
 
 def _refuse_differences(sweep: Sweep, stored: Manifest, *, layout: bool) -> None:
     # A parameter that the job has gained since is at its default in the stored run.
     with contextlib.suppress(BadInput):
         stored = replace(stored, params=validate(sweep.job, stored.params).model_dump(mode="json"))
-    if found := differences(stored, sweep.manifest, layout=layout):
+    # The files that parameters name are compared apart. One that did not exist when the run began,
+    # such as the job's own log, is no input.
+    stored, wanted = (
+        replace(
+            m, inputs={k: v for k, v in m.inputs.items() if k.partition("[")[0] not in m.params}
+        )
+        for m in (stored, sweep.manifest)
+    )
+    if found := differences(stored, wanted, layout=layout):
         raise BadInput(
             f"{sweep.store.shown} holds another run: {'; '.join(found)}. "
             "Choose another --out, or replace it with --fresh."

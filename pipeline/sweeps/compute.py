@@ -19,8 +19,11 @@ from dominosweep.pipeline.data.columns import (
     WrongValue,
     conform,
 )
+from dominosweep.pipeline.data.keep import ALL_ROWS, NO_ROWS, BadKeep, Keep
 from dominosweep.pipeline.data.tally import Accumulator
+from dominosweep.pipeline.errors import BadInput
 from dominosweep.pipeline.runs.folder import Record
+from dominosweep.pipeline.runs.manifest import Manifest
 from dominosweep.pipeline.runs.parquet import Checksummed, tally_bytes, write_rows
 
 if TYPE_CHECKING:
@@ -45,10 +48,11 @@ class Computed:
     rows_bytes: int
     rows_sha256: str
 
-    def tally_file(self, run: str, part: int, code_hash: str) -> bytes:
+    def tally_file(self, manifest: Manifest, part: int, code: str, code_hash: str) -> bytes:
         """The content of the tally file that marks this range done as `part`."""
         sizes = (self.rows_counted, self.rows_stored, self.rows_bytes, self.rows_sha256)
-        return tally_bytes(self.groups, self.tally_columns, Record(run, part, code_hash, *sizes))
+        record = Record(manifest.id, part, code_hash, *sizes, code, manifest.stamp)
+        return tally_bytes(self.groups, self.tally_columns, record)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Computation:
 
     job: Job[Any]
     params: BaseModel
-    keep: str
+    keep: Keep
     should_stop: Callable[[], bool] = lambda: False
 
     def write(self, start: int, stop: int, file: IO[bytes] | None) -> Computed:
@@ -67,7 +71,7 @@ class Computation:
         stored = write_rows(sink, self.kept_rows(start, stop, tally), self.job.columns)
         groups = tally.result()
         counted = int(groups["count"].sum())
-        if stored > counted or (self.keep == "true" and stored != counted):
+        if stored > counted or (self.keep == ALL_ROWS and stored != counted):
             raise WrongValue(f"its fused tally counts {counted:,} rows, but it gave {stored:,}")
         return Computed(groups, tally.columns, counted, stored, sink.size, sink.digest.hexdigest())
 
@@ -78,19 +82,24 @@ class Computation:
             for batch in self._batches(job.fused_tally, start, stop):
                 tally.add_groups(conform(batch, tally.columns, tally.columns))
         tallied = [c for c in job.columns if c.name in job.tally.inputs] or job.columns[:1]
-        if self.keep == "false":
+        if self.keep == NO_ROWS:
             for counted in self.rows(start, stop, tallied) if job.fused_tally is None else ():
                 tally.add_rows(counted)
             return
         condition = None
-        if self.keep != "true":
-            condition = _condition(self.keep, tuple(job.columns), threading.get_ident())
+        if self.keep.is_condition:
+            condition = _condition(self.keep.text, tuple(job.columns), threading.get_ident())
         for rows in self._rows(start, stop, job.columns):
             if job.fused_tally is None:
                 tally.add_rows(rows.read(tallied))
             if condition is None:
                 yield rows.read(job.columns)
-            elif (picked := condition.pick(rows)).size:
+                continue
+            try:
+                picked = condition.pick(rows)
+            except BadInput as error:
+                raise BadKeep(str(error)) from None
+            if picked.size:
                 yield rows.read(job.columns, picked)
 
     def rows(self, start: int, stop: int, columns: Sequence[Column]) -> Iterator[Arrays]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dominosweep.pipeline.data.columns import has_text
+from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.errors import RunFailed, SweepError, note
 from dominosweep.pipeline.runs.folder import records
 from dominosweep.pipeline.runs.stored import StoredRun
@@ -57,7 +58,7 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
         except FAULTS as error:
             fault = describe_fault(sweep.job.name, error)
             raise RunFailed(f"Items {start} to {start + items - 1} failed:\n{fault}") from None
-        tally = computed.tally_file(manifest.id, part, sweep.loaded.code_hash)
+        tally = computed.tally_file(manifest, part, sweep.loaded.code, sweep.loaded.code_hash)
         return _Sample(items, time.perf_counter() - began, computed.rows_bytes, len(tally))
 
     if sweep.job.warm_up is not None:
@@ -101,7 +102,7 @@ class DiskWatch:
         """Sample the job, but only if a row for each item would not fit even uncompressed."""
         manifest, free = self._run.manifest, self._run.store.free_bytes()
         width = sum(256 if has_text([c]) else np.dtype(c.type).itemsize for c in manifest.columns)
-        rows = 0 if manifest.keep == "false" else width * manifest.part_size
+        rows = 0 if manifest.keep == NO_ROWS else width * manifest.part_size
         if free is not None and self._parts * (rows + 16 * _BLOCK_BYTES) > free:
             with contextlib.suppress(SweepError):  # The run itself will report it.
                 roughly = estimate(self._sweep, _SAMPLES // 4)

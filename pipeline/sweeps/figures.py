@@ -6,27 +6,30 @@ from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any
 
-from dominosweep.pipeline.contract import Figure, Job
+from dominosweep.pipeline.contract import Figure
 from dominosweep.pipeline.data.columns import to_rows
 from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.data.tally import totals
 from dominosweep.pipeline.errors import RunFailed, note
 from dominosweep.pipeline.jobcode import loading
-from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 from dominosweep.pipeline.wording import digits, grouped, parse_digits, percent
 
 
-def job_of(run: StoredRun) -> Job[Any] | None:
+def job_of(run: StoredRun) -> BoundJob | None:
     """The run's job, if it is at hand and still describes this run."""
-    found = loading.recall(run.manifest, run.inventory.code_hashes)
-    return found.job if found is not None and run.is_made_by(found.job) else None
+    found, codes = loading.recall(run.manifest, run.inventory.code_hashes), run.inventory.codes
+    if found is None or (found.job.version is not None and codes and found.code not in codes):
+        return None
+    return run.bind(found.job)
 
 
 def figures_of(
-    run: StoredRun, job: Job[Any] | None, *, recompute: bool = False
+    run: StoredRun, bound: BoundJob | None, *, recompute: bool = False
 ) -> dict[str, Figure]:
     """The figures. Without the job, those recorded when the run finished, or else the totals."""
     manifest, complete = run.manifest, run.inventory.complete
+    job = bound.job if bound else None
     # A remembered job file may be older than the one that last gave this run its figures.
     is_current = job is not None and (recompute or manifest.provenance.get("origin") == "installed")
     if not is_current and complete and "figures" in manifest.provenance:
@@ -42,16 +45,16 @@ def figures_of(
         note(f"{job.name} has no figures until every part is done.")
         return {}
     groups = to_rows(run.tally)
-    if job is None or job.figures is None:
+    if bound is None or bound.job.figures is None:
         figures = totals(manifest.tally, manifest.columns, groups)
     else:
-        params = validate(job, manifest.params)
         try:
-            figures = {name: _plain(value) for name, value in job.figures(params, groups).items()}
+            given = bound.job.figures(bound.params, groups)
+            figures = {name: _plain(value) for name, value in given.items()}
         except Exception as error:
             problem = f"{type(error).__name__}: {error}"
-            raise RunFailed(f"The figures of {job.name} failed with {problem}") from error
-    for name, (value, source) in known_values(run, job).items():
+            raise RunFailed(f"The figures of {manifest.job} failed with {problem}") from error
+    for name, (value, source) in known_values(run, bound).items():
         if figures.get(name) != value:
             raise RunFailed(
                 f"{run.store.shown} has {name} = {figures.get(name)}, but {source} has {value}. "
@@ -60,22 +63,21 @@ def figures_of(
     return figures
 
 
-def known_values(run: StoredRun, job: Job[Any] | None) -> dict[str, tuple[int | str, str]]:
+def known_values(run: StoredRun, bound: BoundJob | None) -> dict[str, tuple[int | str, str]]:
     """The outside value and its source, for each figure of a finished run that has one."""
-    if job is None or not run.inventory.complete:
+    if bound is None or not run.inventory.complete:
         return {}
-    params = validate(job, run.manifest.params)
     return {
         known.figure: (known.value, known.source)
-        for known in job.known
-        if validate(job, known.params) == params
+        for known in bound.job.known
+        if validate(bound.job, known.params) == bound.params
     }
 
 
-def meanings_of(run: StoredRun, job: Job[Any] | None) -> dict[str, str]:
+def meanings_of(run: StoredRun, bound: BoundJob | None) -> dict[str, str]:
     """A few words on each figure, with the source that it agrees with, if there is one."""
-    meanings = dict(job.meanings) if job else {}
-    for name, (_, source) in known_values(run, job).items():
+    meanings = dict(bound.job.meanings) if bound else {}
+    for name, (_, source) in known_values(run, bound).items():
         meanings[name] = f"{meanings.get(name, '')} (as in {source})".strip()
     return meanings
 

@@ -9,7 +9,7 @@ from dominosweep.pipeline.files.storage import StorageError
 from dominosweep.pipeline.runs import history
 from dominosweep.pipeline.runs.folder import remove_drafts
 from dominosweep.pipeline.runs.manifest import MANIFEST, read_manifest
-from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 from dominosweep.pipeline.sweeps.figures import encode, figures_of
 
 
@@ -18,27 +18,32 @@ class Outcome:
     """A run, its job if that is at hand, and its figures."""
 
     run: StoredRun
-    job: Job[Any] | None
+    bound: BoundJob | None
     figures: dict[str, Figure]
 
+    @property
+    def job(self) -> Job[Any] | None:
+        """The job alone."""
+        return self.bound.job if self.bound else None
 
-def conclude(run: StoredRun, job: Job[Any] | None, *, recompute: bool = False) -> Outcome:
+
+def conclude(run: StoredRun, bound: BoundJob | None, *, recompute: bool = False) -> Outcome:
     """Mark the run finished if it is. A shard or a merge may leave it short, with no figures."""
     if not run.inventory.complete:
-        return Outcome(run, job, {})
+        return Outcome(run, bound, {})
     run.note_if_mixed()
-    figures = figures_of(run, job, recompute=recompute)
+    figures = figures_of(run, bound, recompute=recompute)
     with contextlib.suppress(StorageError):  # A finished run on a read-only disk is still whole.
         remove_drafts(run.store)
         history.forget_failures(run.store)
         run.save_tally()
-        _record_end(run, {"figures": encode(figures)} if job else {})
-    return Outcome(run, job, figures)
+        _record_end(run, {"figures": encode(figures)} if bound else {})
+    return Outcome(run, bound, figures)
 
 
 def _record_end(run: StoredRun, more: dict[str, Any]) -> None:
     manifest = read_manifest(run.store)
-    if manifest is None or manifest.id != run.manifest.id:
+    if manifest is None or (manifest.id, manifest.token) != (run.manifest.id, run.manifest.token):
         return
     old = manifest.provenance
     hosts = sorted({*old.get("hosts", ()), *history.hosts(run.store)})

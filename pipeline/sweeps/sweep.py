@@ -12,13 +12,16 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from dominosweep.pipeline.contract import Job
-from dominosweep.pipeline.data.params import validate, with_paths_from
+from dominosweep.pipeline.data.keep import ALL_ROWS, NO_ROWS, Keep
+from dominosweep.pipeline.data.params import input_files, validate, with_paths_from
 from dominosweep.pipeline.errors import BadInput, SweepError
+from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.storage import Store
 from dominosweep.pipeline.jobcode import loading
 from dominosweep.pipeline.jobcode.loading import LoadedJob
 from dominosweep.pipeline.runs.locations import Location, is_name, locate, results_store
 from dominosweep.pipeline.runs.manifest import Manifest
+from dominosweep.pipeline.runs.stored import BoundJob
 from dominosweep.pipeline.sweeps.config import Request, read_config
 
 T = TypeVar("T")
@@ -30,18 +33,12 @@ _LARGEST_DEFAULT_PART = 1 << 22
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(BoundJob):
     """All that is needed to start or resume a run."""
 
     loaded: LoadedJob
-    params: BaseModel
-    manifest: Manifest
     store: Store
-
-    @property
-    def job(self) -> Job[Any]:
-        """The job itself."""
-        return self.loaded.job
+    inputs: tuple[InputFile, ...] = ()
 
 
 def prepare(
@@ -66,7 +63,9 @@ def prepare(
         loaded = loading.load(value or request.job)
         given = with_paths_from(request.folder, loaded.job, request.params)
         params = validate(loaded.job, given | dict(overrides))
-        manifest = _manifest(loaded.job, params, request.keep if keep is None else keep)
+        inputs = tuple(input_files(params))
+        kept = Keep.parse(request.keep if keep is None else keep, loaded.job.columns)
+        manifest = _manifest(loaded, params, kept, inputs)
         if request.name is not None and not (is_name(request.name) and request.name.isprintable()):
             raise BadInput(f"{what}: name {request.name!r} is not a folder's name. Use --out.")
         if out is not None:
@@ -74,14 +73,18 @@ def prepare(
         else:
             name = request.name or default_name(loaded.job, params, manifest)
             store = results_store(results).child(name)
-        earlier = sweeps.setdefault(store.location, Sweep(loaded, params, manifest, store))
+        earlier = sweeps.setdefault(
+            store.location, Sweep(loaded.job, params, manifest, loaded, store, inputs)
+        )
         if earlier.manifest != manifest:
             raise BadInput(f"{what}: two different sweeps would go to {store.shown}.")
     return list(sweeps.values())
 
 
-def _manifest(job: Job[Any], params: BaseModel, keep: str | bool) -> Manifest:
-    stored = params.model_dump(mode="json")
+def _manifest(
+    loaded: LoadedJob, params: BaseModel, keep: Keep, inputs: tuple[InputFile, ...]
+) -> Manifest:
+    job, stored = loaded.job, params.model_dump(mode="json")
     # Workers get their parameters from the manifest.
     if validate(job, stored) != params:
         raise BadInput(f"The parameters of {job.name} change when they are stored as JSON.")
@@ -96,7 +99,9 @@ def _manifest(job: Job[Any], params: BaseModel, keep: str | bool) -> Manifest:
     return Manifest(
         job=job.name,
         params=stored,
-        keep=_checked_keep(keep, job),
+        keep=keep,
+        inputs={each.name: each.sha256 for each in inputs},
+        code=loaded.code,
         columns=tuple(job.columns),
         tally=job.tally,
         items=items,
@@ -121,15 +126,6 @@ def _ask(
         ) from error
 
 
-def _checked_keep(keep: str | bool, job: Job[Any]) -> str:
-    text = str(keep).replace("\r\n", "\n").strip().rstrip(";").strip()
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    from dominosweep.pipeline.data.condition import Condition
-
-    return Condition(text, job.columns).text
-
-
 def default_name(job: Job[Any], params: BaseModel, manifest: Manifest) -> str:
     """A name that tells sweeps apart, and is a SQL identifier without quotes."""
     if job.label is not None:
@@ -141,8 +137,8 @@ def default_name(job: Job[Any], params: BaseModel, manifest: Manifest) -> str:
     texts = [value for value in manifest.params.values() if isinstance(value, str)]
     if name != label or (job.label is None and not all(map(str.isalpha, texts))):
         name += f"_{_short_hash(manifest.params)}"
-    keeps = {"true": "", "false": "_keep_false"}
-    suffix = keeps.get(manifest.keep, f"_keep_{_short_hash(manifest.keep)}")
+    keeps = {ALL_ROWS: "", NO_ROWS: "_keep_false"}
+    suffix = keeps.get(manifest.keep, f"_keep_{_short_hash(manifest.keep.text)}")
     return f"{job.name}_{name}".removesuffix("_") + suffix
 
 

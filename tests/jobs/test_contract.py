@@ -1,14 +1,19 @@
 """What the pipeline relies on, held against every installed job."""
 
+import hashlib
 import itertools
+import json
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.sweeps.compute import Computation
+from dominosweep.pipeline.sweeps.sweep import prepare
 
 # A new job must add its own entry.
 SAMPLE = {"rows": 8, "cols": 8, "sample": 12, "seed": 5, "hole_probability": 0.04}
@@ -62,7 +67,7 @@ def case(request):
     params = job.params(**request.param[1])
     middle = job.size(params) * 3 // 4 if job.size(params) > 800 else 400
     return (
-        Computation(job, params, "true"),
+        Computation(job, params, ALL_ROWS),
         max(middle - 400, 0),
         min(middle + 400, job.size(params)),
     )
@@ -98,10 +103,38 @@ def test_a_column_is_the_same_when_asked_for_alone(case):
         assert rows(computation, start, stop, [column]) == expected
 
 
-@pytest.mark.parametrize("keep", ["true", "false"])
-def test_the_fused_tally_equals_the_general_one(case, keep):
+FUSED = [each for each in CASES if registry.installed_job(each[0]).fused_tally is not None]
+
+
+@pytest.mark.parametrize("case", FUSED, ids=str, indirect=True)
+def test_the_fused_tally_equals_the_general_one(case):
     computation, start, stop = case
-    general = replace(computation, job=replace(computation.job, fused_tally=None), keep=keep)
-    expected = general.write(start, stop, None).groups
-    actual = computation.write(start, stop, None).groups
-    assert comparable(to_rows(actual)) == comparable(to_rows(expected))
+    general = replace(computation, job=replace(computation.job, fused_tally=None))
+    assert groups(computation, start, stop) == groups(general, start, stop) != []
+
+
+def groups(computation, start, stop):
+    return comparable(to_rows(computation.write(start, stop, None).groups))
+
+
+VERSIONS = json.loads(Path(__file__).with_name("versions.json").read_text())
+
+
+def written(value):
+    """A float to six digits, since its last ones differ between machines."""
+    if isinstance(value, float):
+        return "0" if abs(value) < 1e-9 else f"{value:.6g}"
+    return "nan" if value == "NaN" else str(value)
+
+
+def test_rows_change_only_with_the_version(case, request):
+    """Stored runs resume for as long as their job keeps its version.
+
+    Record the digest of a new example in versions.json. Never edit one: raise the job's version.
+    """
+    name, given = request.node.callspec.params["case"]
+    [sweep] = prepare(name, given)
+    lines = [" ".join(map(written, row.values())) for row in [*rows(*case), *groups(*case)]]
+    digest = hashlib.sha256("\n".join([sweep.manifest.id, *lines]).encode()).hexdigest()[:16]
+    assert sweep.job.version is not None
+    assert digest == VERSIONS.get(name, {}).get(str(sweep.job.version), {}).get(json.dumps(given))

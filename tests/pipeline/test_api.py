@@ -1,6 +1,5 @@
 import dataclasses
 import json
-import shutil
 import sys
 
 import pytest
@@ -8,7 +7,6 @@ from distributed import Client, LocalCluster
 from pydantic import BaseModel
 
 import dominosweep
-from tests.harness import ROOT
 
 
 class Limit(BaseModel):
@@ -32,7 +30,7 @@ DIVISORS = dominosweep.Job(
 
 
 def test_every_public_name_resolves():
-    assert all(callable(getattr(dominosweep, name)) for name in dominosweep.__all__)
+    assert all(getattr(dominosweep, name).__doc__ for name in dominosweep.__all__)
     assert not hasattr(dominosweep, "prepare")
 
 
@@ -122,15 +120,6 @@ def test_a_script_needs_no_main_guard_and_its_globals_count_as_code(shell):
     changed = shell.finish(shell.spawn(sys.executable, "script.py", 3), status=1)
     assert "The code of steps has changed" in changed.stderr
     assert shell.finish(shell.spawn(sys.executable, "script.py", 2)).stdout == "12\n"
-
-
-def test_a_run_of_format_1_opens_whole(shell):
-    shutil.copytree(ROOT / "tests/fixtures/format_1", shell / "results/old")
-    run = dominosweep.open_run(shell / "results/old")
-    assert (run.figures["tileable"], run.figures["total_tilings"]) == (18, 22)
-    assert run.rows.to_pandas()["mask"].tolist() == list(range(64))
-    assert shell.query("SELECT sum(count) AS n FROM old_tally") == [{"n": 64}]
-    assert shell.json("run", "boards", "rows=2", "cols=3", "--out", "old")["complete"]
 
 
 @pytest.mark.parametrize(

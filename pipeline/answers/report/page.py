@@ -59,7 +59,7 @@ def _section(outcome: Outcome) -> dict[str, Any]:
     run, manifest, meanings = (
         outcome.run,
         outcome.run.manifest,
-        meanings_of(outcome.run, outcome.job),
+        meanings_of(outcome.run, outcome.bound),
     )
     groups = to_rows({name: values[:TABLE_ROWS] for name, values in run.tally.items()})
     examples = sections.examples(outcome)
@@ -68,7 +68,7 @@ def _section(outcome: Outcome) -> dict[str, Any]:
         "sweep": " ".join([manifest.job, *assignments(manifest.params)]),
         "description": outcome.job.description if outcome.job else _JOB_ABSENT,
         "partial": None if run.inventory.complete else run.coverage,
-        "mixed": len(run.inventory.code_hashes) > 1,
+        "mixed": run.is_mixed,
         "figures": [
             (name, figure_text(value), meanings.get(name, ""))
             for name, value in outcome.figures.items()

@@ -10,7 +10,6 @@ from dominosweep.pipeline.answers.find import drawing, find
 from dominosweep.pipeline.answers.query import Database
 from dominosweep.pipeline.answers.report.charts import Chart
 from dominosweep.pipeline.contract import Plot, Row, Trend
-from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput, cause
 from dominosweep.pipeline.jobcode.default_plots import default_plots
 from dominosweep.pipeline.runs.stored import StoredRun
@@ -62,11 +61,11 @@ def trends(outcomes: Sequence[Outcome]) -> Iterator[Chart | str]:
     """Shares against a size, wherever finished runs of two or more sizes have them."""
     found: dict[str, tuple[Trend, dict[str, str], list[tuple[float, Outcome]]]] = {}
     for each in outcomes if len(outcomes) > 1 else ():
-        if each.job is None or (trend := each.job.trend) is None:
+        if each.bound is None or (trend := each.bound.job.trend) is None:
             continue
         name = each.run.store.name
         try:
-            x = trend.x(validate(each.job, each.run.manifest.params))
+            x = trend.x(each.bound.params)
             if x is None or not math.isfinite(x):
                 continue
             *_, points = found.setdefault(trend.title, (trend, {**trend.series}, []))
@@ -113,7 +112,9 @@ def examples(outcome: Outcome) -> Examples:
     elif condition != "true":
         caption = f"“{condition}” holds for {grouped(found.matches)} of the {stored}. The first"
     by = ", ".join(order) or run.manifest.columns[0].name
-    return Examples(f"{caption}, by {by}:", [(row, drawing(run, job, row)) for row in found.rows])
+    return Examples(
+        f"{caption}, by {by}:", [(row, drawing(outcome.bound, row)) for row in found.rows]
+    )
 
 
 def coverage(run: StoredRun) -> dict[str, str]:
@@ -124,7 +125,7 @@ def coverage(run: StoredRun) -> dict[str, str]:
         "Items": f"{grouped(inventory.items_done)} of {grouped(manifest.items)}",
         "Rows counted": grouped(inventory.rows_counted),
         "Rows stored": grouped(inventory.rows_stored),
-        "Keep": manifest.keep,
+        "Keep": manifest.keep.text,
         "Size": scaled(inventory.size_bytes, "B"),
     }
     return facts | ({"Damaged parts": grouped(len(inventory.damaged))} if inventory.damaged else {})
@@ -139,6 +140,8 @@ def provenance(run: StoredRun) -> dict[str, str]:
         "Finished": made.get("finished") if run.inventory.complete else None,
         "Hosts": ", ".join(map(str, made.get("hosts", ()))),
         "Versions": ", ".join(f"{k} {v}" for k, v in dict(made.get("versions", {})).items()),
+        "Job": ", ".join(sorted(run.inventory.codes)),
+        "Inputs": ", ".join(f"{k}: SHA-256 {v}" for k, v in run.manifest.inputs.items()),
         "Code hash": ", ".join(sorted(run.inventory.code_hashes)),
         "Run id": run.manifest.id,
     }

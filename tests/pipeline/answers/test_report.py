@@ -12,6 +12,7 @@ from dominosweep.pipeline.answers.report import sections
 from dominosweep.pipeline.answers.report.charts import Chart, svg, unplaced
 from dominosweep.pipeline.answers.report.page import _picture, _section, page
 from dominosweep.pipeline.contract import Plot, Trend
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.runs.folder import rows_file, tally_file
 from dominosweep.pipeline.runs.manifest import MANIFEST
@@ -86,12 +87,14 @@ SMALL = {
 @pytest.mark.parametrize("name", registry.job_names())
 def test_every_job_draws_all_its_plots_and_some_examples(tmp_path, name):
     [sweep] = prepare(name, SMALL.get(name, {"rows": 3, "cols": 4}), out=tmp_path)
-    manifest, computation = sweep.manifest, Computation(sweep.job, sweep.params, "true")
+    manifest, computation = sweep.manifest, Computation(sweep.job, sweep.params, ALL_ROWS)
     sweep.store.write(MANIFEST, replace(manifest, provenance=sweep.loaded.provenance).to_bytes())
     for part in range(manifest.parts):  # With no cluster, which would take seconds to start.
         with sweep.store.writing(rows_file(part)) as file:
             computed = computation.write(*manifest.span(part), file)
-        sweep.store.write(tally_file(part), computed.tally_file(manifest.id, part, "code"))
+        sweep.store.write(
+            tally_file(part), computed.tally_file(manifest, part, sweep.loaded.code, "hash")
+        )
     found = report_of(tmp_path)
     assert len(found.pictures) == len(sweep.job.plots) > 0
     assert "The first" in found.text
@@ -124,7 +127,9 @@ def words(item, note: str = ""):
 
 
 def test_a_users_job_gets_plots_from_its_tally_and_its_text_stays_text(tmp_path, monkeypatch):
-    monkeypatch.setattr("dominosweep.pipeline.answers.report.page.job_of", lambda run: words)
+    monkeypatch.setattr(
+        "dominosweep.pipeline.answers.report.page.job_of", lambda run: run.bind(words)
+    )
     found = report_of(dominosweep.run(words, note=HOSTILE[0], out=tmp_path / "<em>&amp;").path)
     assert not found.tags & {"script", "em"}
     assert len(found.pictures) == 3
@@ -142,14 +147,14 @@ def test_a_plot_is_never_drawn_from_some_of_the_rows(tmp_path):
         words, plots=[plot("SELECT item, steps FROM run"), plot("SELECT no FROM run_tally")]
     )
     run = open_named(dominosweep.run(job, keep="odd", out=tmp_path / "odd").path, None)
-    partly_stored, wrong = sections.charts(Outcome(run, job, {}))
+    partly_stored, wrong = sections.charts(Outcome(run, run.bind(job), {}))
     assert "needs the rows that keep left out" in partly_stored
     assert "Bad SQL" in wrong
     assert "is not here" in _section(Outcome(run, None, {}))["description"]
-    [no_list] = sections.charts(Outcome(run, replace(job, plots=plot("")), {}))
+    [no_list] = sections.charts(Outcome(run, run.bind(replace(job, plots=plot(""))), {}))
     assert "give a list of Plot" in no_list
     trend = Trend(title="T", x=lambda params: 1 / 0, x_label="x", y_label="y", series={})
-    faulty, _ = sections.trends([Outcome(run, replace(job, trend=trend), {})] * 2)
+    faulty, _ = sections.trends([Outcome(run, run.bind(replace(job, trend=trend)), {})] * 2)
     assert "at fault: ZeroDivisionError" in faulty
 
 

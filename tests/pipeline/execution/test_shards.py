@@ -16,7 +16,7 @@ def test_shards_may_start_together_overlap_and_change_their_number(shell, sample
     summary = shell.json(*RUN, "sample", "--shard", "0/3")
     assert (summary["complete"], summary["parts_done"], summary["figures"]) == (False, 7, {})
     assert shell.json(*RUN, "sample", "--shard", "1/3")["figures"]["rows"] == "80"
-    assert shell.parts_started() == [3, 7]
+    assert shell.parts_started() == [3, 6, 6, 7]  # Each shard computes part 6 as a spot check.
     assert tables(shell / "results/sample") == sample_tables
 
 

@@ -7,6 +7,7 @@ from dask.system import CPU_COUNT
 
 import dominosweep
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.jobcode import loading
 from dominosweep.pipeline.sweeps.compute import Computation
 from tests.services import Dask, own_disk
@@ -111,7 +112,7 @@ def test_a_job_file_saved_on_windows_is_the_same_code(tmp_path):
 
 def rows_of(job, **params):
     params = job.params(**params)
-    batches = Computation(job, params, "true").rows(0, job.size(params), job.columns)
+    batches = Computation(job, params, ALL_ROWS).rows(0, job.size(params), job.columns)
     return [row for batch in batches for row in to_rows(batch)]
 
 
@@ -146,7 +147,7 @@ def test_an_extension_of_boards_counts_its_kernels_as_code(tmp_path):
     (tmp_path / "more.py").write_text(source % "mask")
     assert (
         "dominosweep.jobs.tiling.kernels.blocks"
-        in loading.load(str(tmp_path / "more.py")).parcel["shared"]
+        in loading.load(str(tmp_path / "more.py")).packed["shared"]
     )
     (tmp_path / "more.py").write_text(source % "masks")
     with pytest.raises(dominosweep.BadInput, match="Did you mean 'mask'"):

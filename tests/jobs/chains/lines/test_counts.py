@@ -18,6 +18,7 @@ from dominosweep.jobs.chains.sweeps import known
 from dominosweep.jobs.chains.sweeps.circuits import CIRCUITS
 from dominosweep.jobs.chains.sweeps.layouts import LAYOUTS
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput, RunFailed
 from dominosweep.pipeline.sweeps.compute import Computation
@@ -35,7 +36,9 @@ def by_recursion(tiles, end=None):
 
 def tally(job, **given):
     params = validate(job, given)
-    return params, to_rows(Computation(job, params, "true").write(0, job.size(params), None).groups)
+    return params, to_rows(
+        Computation(job, params, ALL_ROWS).write(0, job.size(params), None).groups
+    )
 
 
 def figures(job, **given):
@@ -181,7 +184,7 @@ def test_a_hard_hand_is_one_part_that_counts_one_graph(missing, depth):
 
 def test_a_long_count_can_be_stopped_between_rows():
     params = validate(LAYOUTS, {"hand": full_set(10)})
-    computation = Computation(LAYOUTS, params, "true")
+    computation = Computation(LAYOUTS, params, ALL_ROWS)
     assert len(next(computation.rows(0, 1, LAYOUTS.columns))["prefix"]) == 0
 
 

@@ -13,6 +13,7 @@ from dominosweep.jobs.dobble.kernels import pair_kernels
 from dominosweep.jobs.dobble.reference import plain
 from dominosweep.jobs.dobble.sweeps.decks import DECKS
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.sweeps.compute import Computation
 
 ANY_CARDS = st.lists(st.sets(st.integers(0, 9), min_size=1), min_size=2, max_size=12)
@@ -212,7 +213,7 @@ def test_a_valid_deck_may_have_no_completion(monkeypatch):
 
 def test_shift_works_exactly_at_the_primes():
     params = DECKS.params(max_order=32)
-    computation = Computation(DECKS, params, "false")
+    computation = Computation(DECKS, params, NO_ROWS)
     rows = [row for batch in computation.rows(0, 31, DECKS.columns) for row in to_rows(batch)]
     shift = {row["order"]: row["bad_pairs"] for row in rows if row["construction"] == "shift"}
     assert [shift[order] for order in (4, 6, 7, 8, 9, 10)] == [32, 324, 0, 768, 729, 2500]

@@ -10,6 +10,7 @@ from dominosweep.jobs.games.reference import plain
 from dominosweep.jobs.games.sweeps.deal_space import Deals
 from dominosweep.jobs.games.sweeps.deals import DEALS
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import ALL_ROWS, NO_ROWS
 from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput
 from dominosweep.pipeline.sweeps.compute import Computation
@@ -18,12 +19,12 @@ from tests.harness import ROOT
 
 def figures(**given):
     space = Deals(**given)
-    groups = Computation(DEALS, space, "false").write(0, space.size(), None).groups
+    groups = Computation(DEALS, space, NO_ROWS).write(0, space.size(), None).groups
     return DEALS.figures(space, to_rows(groups))
 
 
 def rows(space, start=0, stop=None):
-    batches = Computation(DEALS, space, "true").rows(start, stop or space.size(), DEALS.columns)
+    batches = Computation(DEALS, space, ALL_ROWS).rows(start, stop or space.size(), DEALS.columns)
     return [row for batch in batches for row in to_rows(batch)]
 
 

@@ -3,6 +3,7 @@ import pytest
 from dominosweep.jobs.games.play import constructions, rules
 from dominosweep.jobs.games.sweeps.reductions import REDUCTIONS, Reductions
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput
 from dominosweep.pipeline.sweeps.compute import Computation
@@ -11,7 +12,7 @@ from dominosweep.pipeline.sweeps.compute import Computation
 def swept(**given):
     """The figures, and the graphs on which the two answers differ."""
     params = Reductions(**given)
-    computation, size = Computation(REDUCTIONS, params, "false"), REDUCTIONS.size(params)
+    computation, size = Computation(REDUCTIONS, params, NO_ROWS), REDUCTIONS.size(params)
     figures = REDUCTIONS.figures(params, to_rows(computation.write(0, size, None).groups))
     batches = computation.rows(0, size, REDUCTIONS.columns) if figures["disagreements"] else ()
     return figures, [row["graph"] for batch in batches for row in to_rows(batch) if row["disagree"]]

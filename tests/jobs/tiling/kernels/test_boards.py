@@ -12,6 +12,7 @@ from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS
 from dominosweep.jobs.tiling.reference import plain
 from dominosweep.jobs.tiling.sweeps.boards import BOARDS
 from dominosweep.pipeline.data.columns import conform, to_rows
+from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.data.tally import Accumulator
 from dominosweep.pipeline.sweeps.compute import Computation
 
@@ -59,7 +60,7 @@ def plain_rows(rows, cols, start, stop):
 def test_figures_are_the_known_ones(shape, values, turned):
     rows, cols = shape[::-1] if turned else shape
     params = BOARDS.params(rows=rows, cols=cols)
-    computed = Computation(BOARDS, params, "false").write(0, BOARDS.size(params), None)
+    computed = Computation(BOARDS, params, NO_ROWS).write(0, BOARDS.size(params), None)
     figures = BOARDS.figures(params, to_rows(computed.groups))
     assert tuple(figures[name] for name in FIGURES) == values
     assert figures["colour_test_precision"] == Fraction(values[3], values[1])
@@ -141,7 +142,7 @@ def test_counting_loses_nothing_when_its_list_of_large_keys_fills():
 
 
 def test_a_range_may_begin_and_end_inside_blocks():
-    computation = Computation(BOARDS, BOARDS.params(rows=5, cols=4), "false")
+    computation = Computation(BOARDS, BOARDS.params(rows=5, cols=4), NO_ROWS)
     span = (2**18 - 700, 3 * 2**18 + 900)
     expected = tally_of(kernel_batches(5, 4, *span, BLOCK_BITS), False)
     assert to_rows(computation.write(*span, None).groups) == expected

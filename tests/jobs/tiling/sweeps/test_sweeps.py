@@ -10,6 +10,7 @@ from dominosweep.jobs.tiling.kernels import five_methods, graph_kernels
 from dominosweep.jobs.tiling.reference import plain
 from dominosweep.jobs.tiling.sweeps.unique import TWO_TRIANGLES
 from dominosweep.pipeline.data.columns import to_rows
+from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.sweeps.compute import Computation
 from tests.harness import tables
@@ -29,7 +30,7 @@ KNOWN = {
 def figures(name, **values):
     job = registry.installed_job(name)
     params = job.params(**values)
-    computed = Computation(job, params, "false").write(0, job.size(params), None)
+    computed = Computation(job, params, NO_ROWS).write(0, job.size(params), None)
     return job.figures(params, to_rows(computed.groups))
 
 

@@ -1,0 +1,39 @@
+"""Which of a sweep's rows are stored. Every row is tallied regardless."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.errors import BadInput
+
+
+class BadKeep(BadInput):
+    """The condition fails on some row, so the run can never finish."""
+
+
+@dataclass(frozen=True)
+class Keep:
+    """`ALL_ROWS`, `NO_ROWS`, or a SQL condition on one row. `text` is what the manifest records."""
+
+    text: str
+
+    @classmethod
+    def parse(cls, given: str | bool, columns: Sequence[Column]) -> "Keep":
+        """What the user wrote, checked against the job's columns."""
+        text = str(given).replace("\r\n", "\n").strip().rstrip(";").strip()
+        if not (constant := cls(text.lower())).is_condition:
+            return constant
+        from dominosweep.pipeline.data.condition import Condition
+
+        return cls(Condition(text, columns).text)
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether each row has to be tested."""
+        return self not in (ALL_ROWS, NO_ROWS)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+ALL_ROWS, NO_ROWS = Keep("true"), Keep("false")

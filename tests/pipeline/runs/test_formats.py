@@ -1,0 +1,47 @@
+"""A run of each format, as the release that introduced it wrote it, keeps opening and resuming."""
+
+import json
+import shutil
+
+import pytest
+
+import dominosweep
+from tests.harness import ROOT, snapshot, tables
+
+FIXTURES = ROOT / "tests/fixtures"
+UNFINISHED = ("run", "boards", "rows=4", "cols=5", "--keep", "connected and tilings > 40")
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_a_finished_run_opens_whole_and_unchanged(shell, name):
+    before = snapshot(shutil.copytree(FIXTURES / name, shell / "results/old"))
+    run = dominosweep.open_run(shell / "results/old")
+    assert (run.figures["tileable"], run.figures["total_tilings"]) == (18, 22)
+    assert run.rows.to_pandas()["mask"].tolist() == list(range(64))
+    assert shell.query("SELECT sum(count) AS n FROM old_tally") == [{"n": 64}]
+    again = shell.run("run", "boards", "rows=2", "cols=3", "--out", "old")
+    assert "Complete" in again.stdout
+    assert ("Other code made" in again.stderr) == (name == "format_1")
+    assert shell.json("verify", "old")["ok"]
+    assert snapshot(shell / "results/old") == before
+
+
+def test_an_unfinished_run_of_format_1_resumes_with_no_flag_and_merges(shell):
+    for name in ("old", "copy"):
+        shutil.copytree(FIXTURES / "format_1_unfinished", shell / "results" / name)
+    figures = shell.json(*UNFINISHED, "--out", "new")["figures"]
+    resumed = shell.run(*UNFINISHED, "--out", "old", "--json")
+    assert json.loads(resumed.stdout)["figures"] == figures
+    assert "versions" not in resumed.stderr
+    assert tables(shell / "results/old") == tables(shell / "results/new")
+    assert json.loads((shell / "results/old/_manifest.json").read_text())["format_version"] == 1
+    assert shell.json("merge", "copy", "new", "--out", "both")["figures"] == figures
+
+
+def test_a_job_files_run_of_format_1_resumes_unless_its_rows_differ(shell):
+    shutil.copytree(FIXTURES / "format_1_job_file", shell / "results/old")
+    source, words = (FIXTURES / "squares.py").read_text(), ("run", "squares.py", "--out", "old")
+    shell.write("squares.py", source.replace("n * n", "n * n * n"))
+    assert "its square differs" in shell.refused(*words)
+    shell.write("squares.py", source)
+    assert shell.json(*words)["figures"]["sum_square"] == "285"
