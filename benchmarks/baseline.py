@@ -13,7 +13,6 @@ import numpy as np
 
 from dominosweep.jobs.common.kernels.bits import ONE, ZERO, popcount
 from dominosweep.jobs.tiling.kernels.board_tally import board_tally
-from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS
 
 SIDE = 6
 
@@ -53,13 +52,13 @@ def nanoseconds_per_board(ranges: int = 64) -> float:
     """CPU time on one core, over seeded ranges of masks. The totals are checked as well."""
     total_tilings = cast(Callable[[int, int], int], cast(Any, numba.njit)(_total_tilings))
     total_tilings(0, 1)
-    length = 1 << BLOCK_BITS
+    length = 1 << 18
     blocks = np.random.default_rng(0).integers(2 ** (SIDE * SIDE) // length, size=ranges).tolist()
     started = time.process_time()
     totals = [total_tilings(block * length, (block + 1) * length) for block in blocks]
     seconds = time.process_time() - started
     for block, total in zip(blocks, totals, strict=True):
-        tally = board_tally(SIDE, SIDE, range(block, block + 1))
+        tally = board_tally(SIDE, SIDE, block * length, (block + 1) * length)
         if total != sum(groups["sum_tilings"].sum() for groups in tally):
             raise SystemExit(f"The baseline and the kernel disagree on block {block}.")
     return seconds / (ranges * length) * 1e9

@@ -1,5 +1,6 @@
 """Kernels for one board of up to 64 cells, held in a uint64 mask."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 from dominosweep.jobs.common.kernels.bits import ONE, ZERO, popcount
 from dominosweep.jobs.common.kernels.jit import kernel
 
+Masks = NDArray[np.uint64]
+
 
 class Grid(NamedTuple):
-    """The frame that masks live in."""
+    """The rectangle whose cells the bits of a mask stand for."""
 
     rows: int
     cols: int
@@ -18,8 +21,9 @@ class Grid(NamedTuple):
     has_right: np.uint64  # The cells that are not in the last column.
 
 
+@cache
 def grid_of(rows: int, cols: int) -> Grid:
-    """The frame of rows x cols cells."""
+    """The rectangle of rows x cols cells."""
     if rows == 1:
         # One row and one column have the same masks, colours and neighbours; narrow is faster.
         rows, cols = cols, 1
@@ -39,19 +43,25 @@ def imbalance(mask: np.uint64, grid: Grid) -> int:
 def touching(mask: np.uint64, grid: Grid) -> np.uint64:
     """The positions that share an edge with a cell of `mask`; some may lie below the grid."""
     cols = np.uint64(grid.cols)
-    sideways = (mask & grid.has_right) << ONE | (mask >> ONE) & grid.has_right
-    return sideways | mask << cols | mask >> cols
+    sideways = ((mask & grid.has_right) << ONE) | ((mask >> ONE) & grid.has_right)
+    return sideways | (mask << cols) | (mask >> cols)
+
+
+@kernel
+def component_of(cell: np.uint64, mask: np.uint64, grid: Grid) -> np.uint64:
+    """The connected piece of `mask` that holds a cell, which is given as a mask too."""
+    piece = cell
+    while True:
+        grown = piece | (touching(piece, grid) & mask)
+        if grown == piece:
+            return piece
+        piece = grown
 
 
 @kernel
 def first_component(mask: np.uint64, grid: Grid) -> np.uint64:
     """The connected piece that holds the lowest cell of a mask that is not empty."""
-    piece = mask & (ZERO - mask)
-    while True:
-        grown = piece | touching(piece, grid) & mask
-        if grown == piece:
-            return piece
-        piece = grown
+    return component_of(mask & (ZERO - mask), mask, grid)
 
 
 @kernel
@@ -82,27 +92,27 @@ def count_leaves(mask: np.uint64, grid: Grid) -> int:
     left, right = (mask & grid.has_right) << ONE, (mask >> ONE) & grid.has_right
     up, down = mask << cols, mask >> cols
     odd = left ^ right ^ up ^ down
-    three = left & right | up & down  # Among odd counts, only three includes an opposite pair.
+    three = (left & right) | (up & down)  # Of the odd counts, only three has an opposite pair.
     return popcount(mask & odd & ~three)
 
 
 @kernel
-def fill_cells(masks: NDArray[np.uint64], grid: Grid, out: NDArray[np.int32]) -> None:
-    """The number of cells of each board."""
+def fill_cells(masks: Masks, grid: Grid, out: NDArray[np.int32]) -> None:
+    """Write the number of cells of each board."""
     for index in range(masks.size):
         out[index] = popcount(masks[index])
 
 
 @kernel
-def fill_imbalance(masks: NDArray[np.uint64], grid: Grid, out: NDArray[np.int32]) -> None:
-    """The imbalance of each board."""
+def fill_imbalance(masks: Masks, grid: Grid, out: NDArray[np.int32]) -> None:
+    """Write the imbalance of each board."""
     for index in range(masks.size):
         out[index] = imbalance(masks[index], grid)
 
 
 @kernel
-def fill_leaves(masks: NDArray[np.uint64], grid: Grid, out: NDArray[np.int32]) -> None:
-    """The number of leaves of each board."""
+def fill_leaves(masks: Masks, grid: Grid, out: NDArray[np.int32]) -> None:
+    """Write the number of leaves of each board."""
     for index in range(masks.size):
         out[index] = count_leaves(masks[index], grid)
 
@@ -112,7 +122,7 @@ def _transposed(mask: np.uint64, grid: Grid) -> np.uint64:
     turned = ZERO
     for row in range(grid.rows):
         for col in range(grid.cols):
-            present = mask >> np.uint64(row * grid.cols + col) & ONE
+            present = (mask >> np.uint64(row * grid.cols + col)) & ONE
             turned |= present << np.uint64(col * grid.rows + row)
     return turned
 
@@ -124,25 +134,36 @@ def tiling_scratch(grid: Grid) -> NDArray[np.int64]:
 
 @kernel
 def count_tilings(mask: np.uint64, grid: Grid, scratch: NDArray[np.int64]) -> int:
-    """The number of tilings, by the broken-profile dynamic program along the long side.
-
-    Before each cell, `ways[now, profile]` counts the ways to cover all earlier cells so that,
-    of the next `width`, exactly those in `profile` are covered too. `live` lists the profiles
-    with a count, and every count is set back to zero as it is read.
-    """
+    """The number of tilings, by the broken-profile dynamic program along the long side."""
     width = min(grid.rows, grid.cols)
     if width < grid.cols:
         mask = _transposed(mask, grid)
-    ways, live = scratch[:2], scratch[2:]
+    now, _ = cover_cells(mask, width, grid.rows * grid.cols, scratch)
+    total, scratch[now, 0] = scratch[now, 0], 0
+    return int(total)
+
+
+@kernel
+def cover_cells(
+    mask: np.uint64, width: int, cells: int, scratch: NDArray[np.int64]
+) -> tuple[int, int]:
+    """Run the broken-profile program over the first `cells` positions of a board.
+
+    A *profile* says which of the next `width` positions are covered already. This returns `now`
+    and `alive`: the profiles reached are `scratch[2 + now, :alive]`, and `scratch[now, profile]`
+    counts the ways to reach one. The caller must set those counts back to zero.
+    """
     now, alive, col = 0, 1, 0
-    ways[0, 0], live[0, 0] = 1, 0
-    while mask and alive:
+    scratch[0, 0], scratch[2, 0] = 1, 0
+    for _ in range(cells):
+        if not (mask and alive):
+            break
         right = col + 1 < width and mask & np.uint64(2) != 0
-        down = mask >> np.uint64(width) & ONE != 0
+        down = (mask >> np.uint64(width)) & ONE != 0
         then, born = 1 - now, 0
         for entry in range(alive):
-            profile = live[now, entry]
-            count, ways[now, profile] = ways[now, profile], 0
+            profile = scratch[2 + now, entry]
+            count, scratch[now, profile] = scratch[now, profile], 0
             bare = mask & ONE != 0 and profile & 1 == 0
             for allowed, covered in (
                 (not bare, 0),
@@ -151,12 +172,11 @@ def count_tilings(mask: np.uint64, grid: Grid, scratch: NDArray[np.int64]) -> in
             ):
                 if allowed:
                     successor = (profile | covered) >> 1
-                    if ways[then, successor] == 0:
-                        live[then, born] = successor
+                    if scratch[then, successor] == 0:
+                        scratch[2 + then, born] = successor
                         born += 1
-                    ways[then, successor] += count
+                    scratch[then, successor] += count
         now, alive = then, born
         mask >>= ONE
         col = col + 1 if col + 1 < width else 0
-    total, ways[now, 0] = ways[now, 0], 0
-    return int(total)
+    return now, alive

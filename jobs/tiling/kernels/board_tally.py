@@ -1,7 +1,12 @@
-"""The tally of the `boards` job for whole blocks. Every board is counted, with no column built."""
+"""The tally of the `boards` job. Every board is counted, but no column is built.
+
+Two candidates whose imbalances cancel make a board that is counted under a key of its own. Any
+other board has no tiling and fails the component test, so it is enough to see whether it is
+connected. `halves` defines these terms.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,47 +14,73 @@ from numpy.typing import NDArray
 from dominosweep.jobs.common.kernels.bits import popcount
 from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.tiling.kernels.bitboard import Grid, grid_of, imbalance
-from dominosweep.jobs.tiling.kernels.blocks import (
-    Work,
-    solve_candidates,
-    solve_kinds,
-    split_high,
-    work_for,
+from dominosweep.jobs.tiling.kernels.halves import (
+    EVEN,
+    NO_PLACE,
+    Block,
+    Bytes,
+    Halves,
+    Indices,
+    block_tables,
+    blocks_of,
+    pair_tilings,
 )
-from dominosweep.jobs.tiling.kernels.lanes import LANES, sum_rows
-from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS, Candidates, LowCells, low_cells
+from dominosweep.jobs.tiling.kernels.lanes import BYTE_LANES, load, spread, store
 
-# A board's key: three flags, then the tilings, then the cells.
+Counts = NDArray[np.int64]
+
+# A board's key has, from the bottom: three flags, its cells, and its tilings.
 _CONNECTED, _COMPONENTS_BALANCED, _COLOUR_BALANCED = 1, 2, 4
-_TILINGS, _CELLS = 3, 32
+_CELLS, _TILINGS = 3, 9
 
-_COUNTERS = 1 << _TILINGS + 8  # For each number of cells. Larger keys are rare, and are listed.
-_FLOODS_AT_ONCE = 1 << 20
+_COUNTERS = 256 << _TILINGS  # Larger keys are rare, and are listed one by one.
+_LISTED = 1 << 18
+_BOARDS_AT_ONCE = 1 << 32  # A fraction of a second.
+
+
+class _Buckets(NamedTuple):
+    """The first halves, in groups that agree in cells, in imbalance and in being candidates."""
+
+    starts: Counts
+    cells: Counts
+    imbalance: Counts
+    are_candidates: NDArray[np.bool_]
+    rows: NDArray[np.uint16]  # For each half, 3 * pattern + closed pieces, counted up to 2.
 
 
 def board_tally(
-    rows: int, cols: int, blocks: range, bits: int = BLOCK_BITS
+    rows: int, cols: int, start: int, stop: int, cut: int | None = None
 ) -> Iterator[dict[str, NDArray[Any]]]:
-    """How many boards have each number of cells and tilings, and flags. Groups may repeat."""
-    grid, low = grid_of(rows, cols), low_cells(rows, cols, bits)
-    work = work_for(grid, low)
-    counts = np.zeros((rows * cols + 1, _COUNTERS), np.int64)
-    listed = np.empty(2 * LANES * np.diff(low.candidates.starts).max(), np.int64)
-    step = min(max(_FLOODS_AT_ONCE // low.kinds.members.size, LANES), 1024)
-    first = blocks.start
-    while first < blocks.stop:
-        stop = min(first + step, blocks.stop)
-        first, used = _count_blocks(first, stop, grid, low, work, counts, listed)
-        cells, rest = common = np.divmod(np.flatnonzero(counts != 0), _COUNTERS)
-        yield _groups(cells << _CELLS | rest, counts[common])
-        yield _groups(*np.unique_counts(listed[:used]))
-        counts[common] = 0
+    """How many masks of a range have each combination of cells, tilings and flags.
+
+    Groups may repeat.
+    """
+    grid, counts = grid_of(rows, cols), np.zeros(_COUNTERS, np.int64)
+    for masks in blocks_of(start, stop):
+        block = block_tables(rows, cols, masks, cut)
+        (firsts, _), (seconds, candidates) = block.first, block.second
+        buckets, step = _buckets(firsts, grid), _BOARDS_AT_ONCE // firsts.masks.size
+        listed = np.empty(_LISTED + firsts.masks.size, np.uint32)
+        # In these orders, what was looked up for one second half often serves the next.
+        by_pattern = np.lexsort((seconds.closed, seconds.patterns.astype(np.uint16)))
+        by_class = np.lexsort((candidates.closed, candidates.classes))
+        for at in range(0, by_pattern.size, step):
+            some = by_pattern[at : at + step]
+            _count_untileable(some, seconds, buckets, block.open_pieces, grid, counts)
+            pending = by_class[at : at + step]
+            while pending.size:
+                done, used = _count_candidates(pending, block, grid, counts, listed)
+                yield _groups(*np.unique_counts(listed[:used]))
+                pending = pending[done:]
+            keys = np.flatnonzero(counts != 0)
+            yield _groups(keys, counts[keys])
+            counts[keys] = 0
 
 
-def _groups(keys: NDArray[np.int64], counts: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-    tilings = keys % (1 << _CELLS) >> _TILINGS
+def _groups(keys: NDArray[Any], counts: Counts) -> dict[str, NDArray[Any]]:
+    tilings = (keys >> _TILINGS).astype(np.int64)
     return {
-        "cells": keys >> _CELLS,
+        "cells": (keys % (1 << _TILINGS)) >> _CELLS,
         "tilings": tilings,
         "colour_balanced": keys & _COLOUR_BALANCED != 0,
         "components_balanced": keys & _COMPONENTS_BALANCED != 0,
@@ -57,93 +88,128 @@ def _groups(keys: NDArray[np.int64], counts: NDArray[np.int64]) -> dict[str, NDA
         "tileable": tilings > 0,
         "uniquely_tileable": tilings == 1,
         "count": counts,
-        # Fits 64 bits: at most 2^28 boards, with under 2^29 tilings each.
-        "sum_tilings": counts * tilings,
+        "sum_tilings": counts * tilings,  # Under 2^34 boards, with under 2^22 tilings each.
     }
 
 
-@kernel
-def _count_blocks(
-    first: int,
-    stop: int,
-    grid: Grid,
-    low: LowCells,
-    work: Work,
-    counts: NDArray[np.int64],
-    listed: NDArray[np.int64],
-) -> tuple[int, int]:
-    """Count blocks until `listed` is half full; return the next block, and the keys listed.
+def _buckets(halves: Halves, grid: Grid) -> _Buckets:
+    sizes, rows = np.zeros((26, 26, 2), np.int64), np.empty(halves.masks.size, np.uint16)
+    _sort_into_buckets(halves, grid, sizes.reshape(-1), rows)
+    darks, lights, are_candidates = filled = np.nonzero(sizes)
+    starts = np.cumulative_sum(sizes[filled], include_initial=True)
+    return _Buckets(starts, darks + lights, darks - lights, are_candidates == 1, rows)
 
-    Candidates that balance their block get a key one by one. Any other board has no tiling and
-    fails the component test, so within a bucket only its being connected is left to count.
-    For that the blocks lie side by side in lanes, and one vector addition counts a subset in each.
+
+@kernel
+def _sort_into_buckets(halves: Halves, grid: Grid, sizes: Counts, rows: NDArray[np.uint16]) -> None:
+    """A counting sort by dark cells, then light cells, then being a candidate."""
+    masks, places, patterns, closed = halves.masks, halves.places, halves.patterns, halves.closed
+    keys, ends = np.empty(masks.size, np.uint16), np.empty(sizes.size, np.int64)
+    for half in range(masks.size):
+        darks, lights = popcount(masks[half] & grid.dark), popcount(masks[half] & ~grid.dark)
+        keys[half] = (darks * 26 + lights) * 2 + (places[half] != NO_PLACE)
+    for key in keys:
+        sizes[key] += 1
+    total = 0
+    for bucket in range(sizes.size):
+        ends[bucket] = total
+        total += sizes[bucket]
+    for half in range(masks.size):
+        rows[ends[keys[half]]] = 3 * patterns[half] + min(closed[half], 2)
+        ends[keys[half]] += 1
+
+
+@kernel
+def _count_untileable(
+    some: NDArray[np.intp],
+    seconds: Halves,
+    buckets: _Buckets,
+    open_pieces: Bytes,
+    grid: Grid,
+    counts: Counts,
+) -> None:
+    """Count the boards of `some` second halves that `_count_candidates` does not.
+
+    Each lane holds a second half, so one vector addition counts a first half with all of them.
     """
-    buckets, candidates = low.buckets, low.candidates
-    connected = np.zeros((work.components.size, LANES), np.uint8)
-    cells, tilts, solved, sums = np.empty((4, LANES), np.int64)
-    partial = np.empty(LANES, np.uint8)
-    used = 0
-    while first < stop and used <= listed.size // 2:
-        lanes = min(LANES, stop - first)
+    masks, places, rows = seconds.masks, seconds.places, buckets.rows
+    connected = np.empty((3 * open_pieces.shape[1], BYTE_LANES), np.uint8)
+    state, partial = np.zeros((5, BYTE_LANES), np.int64), np.empty((1, BYTE_LANES), np.uint8)
+    held, cells, excess, is_candidate, sums = state[0], state[1], state[2], state[3], state[4]
+    for at in range(0, some.size, BYTE_LANES):
+        lanes = min(BYTE_LANES, some.size - at)
         for lane in range(lanes):
-            mask = np.uint64(first + lane << low.bits)
-            high = split_high(mask, low.cells, grid)
-            solve_kinds(high, grid, low.kinds, work)
-            for kind in range(len(connected)):
-                connected[kind, lane] = work.components[kind] == 1
-            start, end = solve_candidates(high, grid, low.bits, candidates, work)
-            cells[lane], tilts[lane] = popcount(mask), imbalance(mask, grid)
-            solved[lane] = start < end
-            used += _count_candidates(
-                start, end, cells[lane], candidates, work, counts, listed[used:]
-            )
+            half = some[at + lane]
+            pattern, closed = seconds.patterns[half], min(seconds.closed[half], 2)
+            cells[lane], excess[lane] = popcount(masks[half]), imbalance(masks[half], grid)
+            is_candidate[lane] = places[half] != NO_PLACE
+            if held[lane] != 3 * pattern + closed + 1:
+                held[lane] = 3 * pattern + closed + 1
+                for other in range(open_pieces.shape[1]):
+                    pieces = open_pieces[pattern, other] + closed
+                    for more in range(3):
+                        connected[3 * other + more, lane] = pieces + more == 1
         for bucket in range(buckets.cells.size):
-            kinds = buckets.kinds[buckets.starts[bucket] : buckets.starts[bucket + 1]]
-            sums[:] = 0
-            for chunk in range(0, kinds.size, 255):  # So that no byte carries.
-                sum_rows(connected, kinds[chunk : chunk + 255], partial)
-                for lane in range(LANES):
-                    sums[lane] += partial[lane]
+            start, stop = buckets.starts[bucket], buckets.starts[bucket + 1]
+            for lane in range(BYTE_LANES):
+                sums[lane] = 0
+            for chunk in range(start, stop, 255):  # So that no byte overflows.
+                total = spread(np.uint8(0))
+                for index in range(np.uint64(chunk), np.uint64(min(chunk + 255, stop))):
+                    total = total + load(connected, rows[index])
+                store(partial, 0, total)
+                for lane in range(BYTE_LANES):
+                    sums[lane] += partial[0, lane]
             for lane in range(lanes):
-                balanced = tilts[lane] + buckets.imbalance[bucket] == 0
-                if not (balanced and solved[lane] and buckets.are_candidates[bucket]):
-                    total, key = cells[lane] + buckets.cells[bucket], balanced * _COLOUR_BALANCED
-                    counts[total, key | _CONNECTED] += sums[lane]
-                    counts[total, key] += kinds.size - sums[lane]
-        first += lanes
-    return first, used
+                balanced = excess[lane] + buckets.imbalance[bucket] == 0
+                if balanced and buckets.are_candidates[bucket] and is_candidate[lane]:
+                    continue
+                size = cells[lane] + buckets.cells[bucket]
+                key = (size << _CELLS) | (balanced * _COLOUR_BALANCED)
+                counts[key | _CONNECTED] += sums[lane]
+                counts[key] += stop - start - sums[lane]
 
 
 @kernel
 def _count_candidates(
-    start: int,
-    stop: int,
-    high_cells: int,
-    candidates: Candidates,
-    work: Work,
-    counts: NDArray[np.int64],
-    listed: NDArray[np.int64],
-) -> int:
-    """Count each under its key, or list the key; return how many are listed."""
-    # Taking an array out of a tuple inside the loop would count references there.
-    subsets, classes, kinds = candidates.subsets, candidates.classes, candidates.kinds
-    tilings, balanced, components = work.tilings, work.balanced, work.components
-    # Two passes, since no load can overtake a store whose address is not yet known.
-    keys = listed.view(np.uint64)
-    for index in range(np.uint64(stop - start)):
-        place = np.uint64(start) + index
-        keys[index] = (
-            high_cells + popcount(np.uint64(subsets[place])) << _CELLS
-            | np.int64(tilings[place]) << _TILINGS
-            | _COLOUR_BALANCED
-            | balanced[classes[place]] * _COMPONENTS_BALANCED
-            | (components[kinds[place]] == 1) * _CONNECTED
-        )
-    used = 0
-    for key in keys[: stop - start]:
-        if np.uint32(key) < _COUNTERS:
-            counts[key >> np.uint64(_CELLS), np.uint32(key)] += 1
-        else:
-            keys[used] = key
-            used += 1
-    return used
+    some: NDArray[np.intp], block: Block, grid: Grid, counts: Counts, listed: Indices
+) -> tuple[int, int]:
+    """Count `some` second candidates with each first candidate that balances them.
+
+    It stops early if `listed` may fill. Returns how many it has done, and how many keys it listed.
+    """
+    firsts, seconds = block.first.candidates, block.second.candidates
+    masks, patterns, closed, classes = firsts.masks, firsts.patterns, firsts.closed, firsts.classes
+    open_pieces, balanced = block.open_pieces, block.balanced
+    keys, shared = np.empty(masks.size, np.uint32), np.empty(masks.size, np.uint32)
+    used, held = 0, -1
+    for done in range(some.size):
+        second = some[done]
+        at = EVEN - imbalance(seconds.masks[second], grid)
+        start, size = np.uint64(firsts.starts[at]), firsts.starts[at + 1] - firsts.starts[at]
+        if used + size > listed.size:
+            return done, used
+        own_class, own_closed = seconds.classes[second], min(seconds.closed[second], 2)
+        if held != 3 * own_class + own_closed:
+            held, pattern = 3 * own_class + own_closed, seconds.patterns[second]
+            for index in range(np.uint64(size)):
+                first = start + index
+                pieces = open_pieces[pattern, patterns[first]] + closed[first] + own_closed
+                shared[index] = (
+                    (popcount(masks[first]) << _CELLS)
+                    | _COLOUR_BALANCED
+                    | balanced[own_class, classes[first]] * _COMPONENTS_BALANCED
+                    | (pieces == 1) * _CONNECTED
+                )
+        pair_tilings(seconds.ways, second, firsts.ways, firsts.starts[at], keys[:size])
+        cells = popcount(seconds.masks[second]) << _CELLS
+        for index in range(np.uint64(size)):
+            keys[index] = (keys[index] << _TILINGS) + shared[index] + cells
+        for index in range(np.uint64(size)):
+            key = keys[index]
+            if key < _COUNTERS:
+                counts[key] += 1
+            else:
+                listed[used] = key
+                used += 1
+    return some.size, used

@@ -9,75 +9,118 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dominosweep.jobs.tiling.kernels import pairings
 from dominosweep.jobs.tiling.kernels.bitboard import (
     Grid,
+    Masks,
     fill_cells,
     fill_imbalance,
     fill_leaves,
     grid_of,
 )
-from dominosweep.jobs.tiling.kernels.blocks import (
-    fill_components,
-    fill_connected,
-    fill_tilings,
-    work_for,
-)
-from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS, low_cells
+from dominosweep.jobs.tiling.kernels.halves import Block, block_tables, blocks_of
+from dominosweep.jobs.tiling.kernels.pairings import Filter
 
 Picked = slice | NDArray[np.intp]
 Lazy = Callable[[Picked], NDArray[Any]]
 """A column, as a function from places in its batch to the values there."""
 
-_BLOCKS_AT_ONCE = 4
+_BATCH = 1 << 20
+_MORE_THAN_ANY = 1 << 22  # No board of 50 cells has so many tilings.
 
 
 def board_columns(
-    rows: int, cols: int, start: int, stop: int, bits: int = BLOCK_BITS
+    rows: int,
+    cols: int,
+    start: int,
+    stop: int,
+    *,
+    connected: bool = False,
+    components_balanced: bool = False,
+    least_tilings: int = 0,
+    most_tilings: int | None = None,
+    cut: int | None = None,
 ) -> Iterator[dict[str, Lazy]]:
-    """The columns for the masks in `range(start, stop)`. A batch is valid until the next."""
-    grid, low = grid_of(rows, cols), low_cells(rows, cols, bits)
-    work, size = work_for(grid, low), 1 << low.bits
-    shape = (min(_BLOCKS_AT_ONCE, (stop - 1) // size - start // size + 1), size)
-    pieces, counts = np.empty(shape, np.uint8), np.zeros(shape, np.uint32)
-    whole, flags = np.zeros((2, *shape), np.bool_)
-    spans = np.zeros((shape[0], 2), np.int64)
+    """The columns for the masks in `range(start, stop)`, in order, a batch at a time.
 
-    def batch(first: int, end: int) -> dict[str, Lazy]:
-        block, skipped = divmod(first, size)
-        blocks, wanted = (end - 1) // size - block + 1, slice(skipped, skipped + end - first)
+    Boards are left out if they lack a flag that is true here, or have too few or too many tilings.
+    A batch is valid until the next. `cut` is for `block_tables`, and changes no value.
+    """
+    most = _MORE_THAN_ANY if most_tilings is None else most_tilings
+    bounds = (min(max(least_tilings, 0), _MORE_THAN_ANY), min(max(most, -1), _MORE_THAN_ANY))
+    wanted = Filter(bool(connected), bool(components_balanced), *map(int, bounds))
+    grid = grid_of(rows, cols)
+    for masks in blocks_of(start, stop):
+        block = block_tables(rows, cols, masks, cut)
+        if wanted == Filter(False, False, 0, _MORE_THAN_ANY):
+            yield from _every_board(block, masks, grid)
+        else:
+            yield from _passing_boards(block, masks, grid, wanted)
 
-        every_mask = cache(lambda: np.arange(first, end, dtype=np.uint64))
 
-        def masks(picked: Picked) -> NDArray[np.uint64]:
+def _every_board(block: Block, masks: range, grid: Grid) -> Iterator[dict[str, Lazy]]:
+    size = min(len(masks), _BATCH)
+    pieces, counts, flags = (np.empty(size, kind) for kind in ("uint8", "uint32", "bool"))
+
+    def batch(start: int) -> dict[str, Lazy]:
+        every_mask = cache(lambda: np.arange(start, start + size, dtype=np.uint64))
+
+        def some_masks(picked: Picked) -> Masks:
             if isinstance(picked, slice):
                 return every_mask()[picked]
-            return (picked + first).astype(np.uint64)
+            return (picked + start).astype(np.uint64)
 
         @cache
         def components() -> NDArray[np.uint8]:
-            fill_components(block, grid, low, work, pieces[:blocks])
-            return pieces.ravel()[wanted]
-
-        @cache
-        def connected() -> NDArray[np.bool_]:
-            fill_connected(block, grid, low, work, whole[:blocks])
-            return whole.ravel()[wanted]
+            pairings.fill_components(block, start, pieces)
+            return pieces
 
         @cache
         def solved() -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
-            fill_tilings(block, grid, low, work, counts[:blocks], flags[:blocks], spans)
-            return counts.ravel()[wanted], flags.ravel()[wanted]
+            counts.fill(0)
+            flags.fill(False)
+            pairings.fill_tilings(block, start, grid, counts, flags)
+            return counts, flags
 
         return lazy_columns(
             grid,
-            masks,
+            some_masks,
             components=lambda picked: components()[picked],
             tilings=lambda picked: solved()[0][picked],
             components_balanced=lambda picked: solved()[1][picked],
-        ) | {"connected": lambda picked: connected()[picked]}
+        )
 
-    for first in range(start - start % size, stop, pieces.size):
-        yield batch(max(first, start), min(first + pieces.size, stop))
+    return map(batch, masks[::size])
+
+
+def _passing_boards(
+    block: Block, masks: range, grid: Grid, wanted: Filter
+) -> Iterator[dict[str, Lazy]]:
+    size = min(len(masks), _BATCH)
+    records = np.empty(size + pairings.ENOUGH_RECORDS + 1, np.uint64)
+
+    def batch(start: int, found: Masks) -> dict[str, Lazy]:
+        if block.first.halves.cells & (block.first.halves.cells + 1):
+            found.sort()  # The first half is not the lowest bits, so the pairs came out of order.
+
+        def field(shift: int, bits: int, kind: str) -> Lazy:
+            return lambda picked: ((found[picked] >> shift) & ((1 << bits) - 1)).astype(kind)
+
+        every_mask = (found >> pairings.OFFSET) + start
+        return lazy_columns(
+            grid,
+            every_mask.__getitem__,
+            components=field(pairings.COMPONENTS, pairings.OFFSET - pairings.COMPONENTS, "int32"),
+            tilings=field(pairings.TILINGS, pairings.COMPONENTS - pairings.TILINGS, "int64"),
+            components_balanced=field(0, 1, "bool"),
+        )
+
+    start = masks.start
+    while start < masks.stop:
+        stop = min(masks.stop, start + (_BATCH << 10))
+        reached, used = pairings.list_passing(block, start, stop, size, grid, wanted, records)
+        yield batch(start, records[:used])
+        start = reached
 
 
 def lazy_columns(

@@ -1,4 +1,4 @@
-"""Five ways to decide one small board, which share no step. Each fills a column for many masks."""
+"""Five ways to decide one small board, which share no step. Each writes `out` for many masks."""
 
 from collections.abc import Callable
 
@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.bits import ONE, lowest, popcount
 from dominosweep.jobs.common.kernels.jit import kernel
-from dominosweep.jobs.tiling.kernels.bitboard import Grid, count_tilings
-from dominosweep.jobs.tiling.kernels.graph_kernels import Masks, perfect_matching
+from dominosweep.jobs.tiling.kernels.bitboard import Grid, Masks, count_tilings
+from dominosweep.jobs.tiling.kernels.matching_kernel import perfect_matching
 
 Counts = NDArray[np.int64]
 
 
 @kernel
 def dynamic(masks: Masks, grid: Grid, neighbours: Masks, out: Counts) -> None:
-    """The broken-profile program."""
+    """Count the tilings by the broken-profile dynamic program."""
     scratch = np.zeros((4, 1 << min(grid.rows, grid.cols)), np.int64)
     for index in range(masks.size):
         out[index] = count_tilings(masks[index], grid, scratch)
@@ -36,14 +36,14 @@ def enumeration(masks: Masks, grid: Grid, neighbours: Masks, out: Counts) -> Non
             partners = neighbours[lowest(bare)] & bare
             while partners:
                 others = partners & (partners - ONE)
-                stack[depth] = bare & (bare - ONE) ^ partners ^ others
+                stack[depth] = (bare & (bare - ONE)) ^ partners ^ others
                 partners, depth = others, depth + 1
         out[index] = found
 
 
 @kernel
 def matching(masks: Masks, grid: Grid, neighbours: Masks, out: Counts) -> None:
-    """1 if augmenting paths match every cell, else 0."""
+    """Write 1 if augmenting paths match every cell, else 0."""
     work = np.empty((3, 64), np.int64)
     for index in range(masks.size):
         out[index] = perfect_matching(masks[index], grid.dark, neighbours, work)
@@ -96,7 +96,7 @@ def kasteleyn(masks: Masks, grid: Grid, neighbours: Masks, out: Counts) -> None:
 
 @kernel
 def _determinant(matrix: Counts, size: int) -> int:
-    """Up to its sign."""
+    """The determinant of the top left corner, up to its sign. The matrix is overwritten."""
     previous = 1
     for step in range(size):
         pivot = step

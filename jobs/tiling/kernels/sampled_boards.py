@@ -23,14 +23,15 @@ _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def _mix(state: np.uint64) -> np.uint64:
-    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return state ^ state >> np.uint64(31)
+    """The output function of the SplitMix64 generator."""
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
 
 
 @kernel
 def _draw(first: int, cells: int, seed: int, holes: float, masks: NDArray[np.uint64]) -> None:
-    """See `plain.sampled_mask`."""
+    """Write the boards numbered from `first`, as `plain.sampled_mask` defines them."""
     origin = _mix(np.uint64(seed))
     for index in range(masks.size):
         mask = ZERO
@@ -49,6 +50,7 @@ def _describe(
     balanced: NDArray[np.bool_],
     tilings: NDArray[np.int64],
 ) -> None:
+    """Write the components, the component test and the tilings of each board."""
     for index in range(masks.size):
         components[index] = count_components(masks[index], grid)
         balanced[index] = passes_component_test(masks[index], grid)

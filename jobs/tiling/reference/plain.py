@@ -17,7 +17,7 @@ Cells = frozenset[Cell]
 def board_of(mask: int, rows: int, cols: int) -> Cells:
     """The cells of `mask`, in which bit `row * cols + col` is set where a cell is present."""
     return frozenset(
-        (row, col) for row in range(rows) for col in range(cols) if mask >> (row * cols + col) & 1
+        (row, col) for row in range(rows) for col in range(cols) if (mask >> (row * cols + col)) & 1
     )
 
 
@@ -85,7 +85,7 @@ def describe(mask: int, rows: int, cols: int) -> dict[str, int | bool]:
 
 
 def draw(mask: int, rows: int, cols: int) -> str:
-    """The board as text, with `O` for a cell and `.` for a hole."""
+    """The board as text, with `O` for a cell and `.` where one is absent."""
     board = board_of(mask, rows, cols)
     return "\n".join(
         " ".join("O" if (row, col) in board else "." for col in range(cols)) for row in range(rows)
@@ -100,9 +100,9 @@ def sampled_mask(draw: int, cells: int, seed: int, hole_probability: float) -> i
     """
 
     def mix(state: int) -> int:
-        state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        state = (state ^ state >> 27) * 0x94D049BB133111EB % 2**64
-        return state ^ state >> 31
+        state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
+        state = (state ^ (state >> 27)) * 0x94D049BB133111EB % 2**64
+        return state ^ (state >> 31)
 
     places = (64 * draw + cell + 1 for cell in range(cells))
     words = (mix((mix(seed) + place * 0x9E3779B97F4A7C15) % 2**64) for place in places)
@@ -114,6 +114,19 @@ def edges(board: Cells) -> list[tuple[Cell, Cell]]:
     return sorted(
         (cell, other) for cell in board for other in neighbours(cell, board) if cell < other
     )
+
+
+def judge_moves(board: Cells) -> tuple[int, int, int, int, int]:
+    """A tileable board's legal, fatal and forced dominoes, and the fatal ones that each test sees.
+
+    The tests are the colour test and then the component test, on what the domino leaves.
+    """
+    rests = [board.difference(domino) for domino in edges(board)]
+    counts = list(map(count_tilings, rests))
+    fatal = [rest for rest, count in zip(rests, counts, strict=True) if count == 0]
+    by_colour = sum(imbalance(rest) != 0 for rest in fatal)
+    by_components = sum(any(map(imbalance, components(rest))) for rest in fatal)
+    return len(rests), len(fatal), counts.count(count_tilings(board)), by_colour, by_components
 
 
 def count_matchings(graph: Collection[tuple[V, V]]) -> int:

@@ -23,22 +23,17 @@ _TALLY = Tally(by=("cells", "tilings", *_FLAGS), sums=("tilings",))
 
 def _fused_tally(space: Boards, start: int, stop: int) -> Iterator[Batch]:
     from dominosweep.jobs.tiling.kernels.board_tally import board_tally
-    from dominosweep.jobs.tiling.kernels.low_cells import BLOCK_BITS
 
-    bits = min(BLOCK_BITS, space.rows * space.cols)
-    blocks = range(-(-start >> bits), stop >> bits)
-    loose = [(start, stop)]
-    if blocks and space.sample is None:
-        yield from board_tally(space.rows, space.cols, blocks)
-        loose = [(start, blocks.start << bits), (blocks.stop << bits, stop)]
-    for first, end in loose:
-        for columns in space.columns(first, end) if first < end else ():
-            rows = {name: columns[name](slice(None)) for name in _TALLY.by}  # Groups of one.
-            yield rows | {"count": np.ones_like(rows["cells"]), "sum_tilings": rows["tilings"]}
+    if space.sample is None:
+        yield from board_tally(space.rows, space.cols, start, stop)
+        return
+    for columns in space.columns(start, stop):
+        rows = {name: columns[name](slice(None)) for name in _TALLY.by}  # Groups of one.
+        yield rows | {"count": np.ones_like(rows["cells"]), "sum_tilings": rows["tilings"]}
 
 
 def _warm_up(space: Boards) -> None:
-    list(_fused_tally(space, 0, 1 if space.sample else min(space.size(), 1 << 18)))
+    list(_fused_tally(space, 0, 1))
     for column in next(space.columns(0, 1)).values():
         column(slice(None))
 

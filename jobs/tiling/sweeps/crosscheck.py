@@ -18,20 +18,21 @@ _BATCH = 1 << 14
 
 
 class Small(Rectangle, frozen=True):
-    """The permanent costs up to 2^(cells/2) steps a board."""
+    """A rectangle small enough for the permanent, which takes up to 2^(cells/2) steps a board."""
 
     max_cells: ClassVar[int] = 36
 
     cols: int = Field(ge=1, description="its columns; rows x cols is at most 36")
 
     def part_size(self) -> int:
-        return 1 << min(max(self.rows * self.cols - 4, 16), 22)
+        """A sixteenth of the boards, but from 2^16 to 2^22: a few seconds at most."""
+        return min(max(self.size() // 16, 1 << 16), 1 << 22)
 
 
 def _compute(shape: Small, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
     from dominosweep.jobs.tiling.kernels.bitboard import grid_of
     from dominosweep.jobs.tiling.kernels.five_methods import METHODS
-    from dominosweep.jobs.tiling.kernels.graph_kernels import grid_neighbours
+    from dominosweep.jobs.tiling.kernels.matching_kernel import grid_neighbours
 
     grid, neighbours = grid_of(shape.rows, shape.cols), grid_neighbours(shape.rows, shape.cols)
     for first in range(start, stop, _BATCH):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
 from dominosweep.jobs.tiling.reference import plain
@@ -25,15 +26,27 @@ _RATIOS = {
 }
 
 
+def _tileable_masks(space: Boards, start: int, stop: int) -> Iterator[NDArray[np.uint64]]:
+    from dominosweep.jobs.tiling.kernels.every_board import board_columns
+
+    if space.sample is None:
+        for boards in board_columns(space.rows, space.cols, start, stop, least_tilings=1):
+            yield boards["mask"](slice(None))
+    else:
+        for boards in space.columns(start, stop):
+            yield boards["mask"](np.flatnonzero(boards["tileable"](slice(None))))
+
+
 def _compute(space: Boards, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
     from dominosweep.jobs.tiling.kernels.bitboard import grid_of
-    from dominosweep.jobs.tiling.kernels.graph_kernels import grid_neighbours, judge_moves
+    from dominosweep.jobs.tiling.kernels.matching_kernel import grid_neighbours
+    from dominosweep.jobs.tiling.kernels.move_kernels import empty_memo, judge_moves
 
     grid, neighbours = grid_of(space.rows, space.cols), grid_neighbours(space.rows, space.cols)
-    for boards in space.columns(start, stop):
-        masks = boards["mask"](np.flatnonzero(boards["tileable"](slice(None))))
+    memo = empty_memo()
+    for masks in _tileable_masks(space, start, stop):
         counts = np.empty((len(_COUNTS), masks.size), np.int32)
-        judge_moves(masks, grid, neighbours, counts)
+        judge_moves(masks, grid, neighbours, memo, counts)
         yield {
             "mask": masks,
             "cells": np.bitwise_count(masks),
@@ -44,13 +57,8 @@ def _compute(space: Boards, start: int, stop: int, columns: Collection[str]) -> 
 def _reference(space: Boards, item: int) -> Iterator[Row]:
     mask = space.mask_of(item)
     board = plain.board_of(mask, space.rows, space.cols)
-    if tilings := plain.count_tilings(board):
-        rests = [board.difference(domino) for domino in plain.edges(board)]
-        counts = list(map(plain.count_tilings, rests))
-        fatal = [rest for rest, count in zip(rests, counts, strict=True) if count == 0]
-        by_colour = sum(plain.imbalance(rest) != 0 for rest in fatal)
-        by_components = sum(any(map(plain.imbalance, plain.components(rest))) for rest in fatal)
-        values = (len(rests), len(fatal), counts.count(tilings), by_colour, by_components)
+    if plain.count_tilings(board):
+        values = plain.judge_moves(board)
         yield {"mask": mask, "cells": len(board), **dict(zip(_COUNTS, values, strict=True))}
 
 

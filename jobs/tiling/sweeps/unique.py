@@ -19,16 +19,16 @@ TWO_TRIANGLES = ((0, 1), (1, 2), (0, 2), (2, 3), (3, 4), (4, 5), (3, 5))
 
 
 def _compute(shape: Rectangle, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
-    from dominosweep.jobs.tiling.kernels.bitboard import fill_leaves, grid_of
-    from dominosweep.jobs.tiling.kernels.graph_kernels import force_leaves, grid_neighbours
+    from dominosweep.jobs.tiling.kernels.bitboard import grid_of
+    from dominosweep.jobs.tiling.kernels.every_board import board_columns
+    from dominosweep.jobs.tiling.kernels.move_kernels import force_leaves
 
-    neighbours = grid_neighbours(shape.rows, shape.cols)
-    for boards in shape.columns(start, stop):
-        unique = np.flatnonzero(boards["uniquely_tileable"](slice(None)))
-        masks = boards["mask"](unique[boards["connected"](unique)])
-        leaves, finished = np.empty(masks.size, np.int32), np.empty(masks.size, np.bool_)
-        fill_leaves(masks, grid_of(shape.rows, shape.cols), leaves)
-        force_leaves(masks, neighbours, finished)
+    for boards in board_columns(
+        shape.rows, shape.cols, start, stop, connected=True, least_tilings=1, most_tilings=1
+    ):
+        masks, leaves = boards["mask"](slice(None)), boards["leaves"](slice(None))
+        finished = np.empty(masks.size, np.bool_)
+        force_leaves(masks, grid_of(shape.rows, shape.cols), finished)
         yield {
             "mask": masks,
             "cells": np.bitwise_count(masks),

@@ -35,16 +35,16 @@ def test_a_broken_method_is_a_mismatch(monkeypatch):
 def test_a_broken_kernel_fails_though_a_good_run_is_stored(monkeypatch, undisturbed):
     monkeypatch.setenv("DOMINOSWEEP_RESULTS", str(undisturbed))
     assert json.loads(reproduce("boards", "--json", status=0))["reproduced"] is True
-    count_blocks = board_tally._count_blocks
+    right_tally = board_tally.board_tally
 
-    def loses_a_tiling(*arguments):
-        done, counts = count_blocks(*arguments), arguments[5]
-        counts[:, 14:16] += counts[:, 22:24]  # Two tilings become one.
-        counts[:, 22:24] = 0
-        counts[:, 4] *= 2
-        return done
+    def miscounts(*arguments):
+        for groups in right_tally(*arguments):
+            only_colour = groups["colour_balanced"] & ~groups["components_balanced"]
+            groups["count"][only_colour & ~groups["connected"]] *= 2
+            groups["sum_tilings"][groups["tilings"] == 2] //= 2  # Two tilings become one.
+            yield groups
 
-    monkeypatch.setattr(board_tally, "_count_blocks", loses_a_tiling)
+    monkeypatch.setattr(board_tally, "board_tally", miscounts)
     answer = json.loads(reproduce("boards", "--json", status=1))
     assert answer["reproduced"] is False
     verdicts = [claim["verdict"] for claim in answer["claims"]]

@@ -146,7 +146,7 @@ def test_an_extension_of_boards_counts_its_kernels_as_code(tmp_path):
     source = "import dominosweep\n@dominosweep.extend('boards', columns={'x': int})\ndef f(%s): 0"
     (tmp_path / "more.py").write_text(source % "mask")
     assert (
-        "dominosweep.jobs.tiling.kernels.blocks"
+        "dominosweep.jobs.tiling.kernels.halves"
         in loading.load(str(tmp_path / "more.py")).packed["shared"]
     )
     (tmp_path / "more.py").write_text(source % "masks")

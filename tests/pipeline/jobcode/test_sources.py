@@ -10,7 +10,7 @@ def test_the_code_of_boards_includes_its_lazily_imported_kernels_and_no_library(
     modules = sources.closure(["dominosweep.jobs.tiling.sweeps.boards"])
     assert {
         "dominosweep.jobs.common.kernels.bits",
-        "dominosweep.jobs.tiling.kernels.blocks",
+        "dominosweep.jobs.tiling.kernels.halves",
         "dominosweep.jobs.tiling.kernels.bitboard",
     } <= set(modules)
     assert {sources.top_level(name) for name in modules} == {"dominosweep"}

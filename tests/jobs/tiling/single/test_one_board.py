@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import dominosweep
 from dominosweep import Board, count_tilings, domino_moves, random_tiling, tiling_obstruction
 from dominosweep.jobs.tiling.kernels import banded, bitboard, five_methods
-from dominosweep.jobs.tiling.kernels.graph_kernels import grid_neighbours
+from dominosweep.jobs.tiling.kernels.matching_kernel import grid_neighbours
 from dominosweep.jobs.tiling.reference import plain
 from dominosweep.jobs.tiling.single import kasteleyn
 from dominosweep.jobs.tiling.single.board import dominoes_of, is_dark, named_board, pieces_of

@@ -1,14 +1,12 @@
 import math
 from fractions import Fraction
 
-import numpy as np
 import pytest
 
 import dominosweep
 from dominosweep.jobs.common.numbers.intervals import ratio
-from dominosweep.jobs.tiling.kernels import five_methods, graph_kernels
+from dominosweep.jobs.tiling.kernels import five_methods
 from dominosweep.jobs.tiling.reference import plain
-from dominosweep.jobs.tiling.sweeps.unique import TWO_TRIANGLES
 from dominosweep.pipeline.data.columns import to_rows
 from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.jobcode import registry
@@ -46,11 +44,6 @@ def test_moves_and_unique_boards_are_the_known_ones(shape, known):
 def test_forcing_cannot_start_on_two_triangles_although_their_matching_is_unique():
     control = figures("unique", rows=1, cols=1)
     assert (control["control_matchings"], control["control_forced"]) == (1, 0)
-    neighbours, finished = np.zeros(6, np.uint64), np.empty(2, np.bool_)
-    for a, b in TWO_TRIANGLES:
-        neighbours[[a, b]] |= np.array([1 << b, 1 << a], np.uint64)
-    graph_kernels.force_leaves(np.array([0b111111, 0b001111], np.uint64), neighbours, finished)
-    assert finished.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("shape", [(4, 4), (3, 6), (4, 5), (1, 9), (9, 1)], ids=str)
