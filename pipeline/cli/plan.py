@@ -84,8 +84,8 @@ def _plan(
 
 
 def _cores_and_script(sweep: "Sweep", placement: "Placement") -> tuple[int | None, str | None]:
-    from dominosweep.pipeline.execution.batch_script import batch_script
-    from dominosweep.pipeline.execution.profile import read_profile
+    from dominosweep.pipeline.execution.clusters.batch_script import batch_script
+    from dominosweep.pipeline.execution.clusters.profile import read_profile
 
     if placement.is_local:
         return placement.local_workers, None

@@ -16,7 +16,7 @@ from distributed import Future, KilledWorker
 from distributed.comm.core import CommClosedError
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, note
-from dominosweep.pipeline.execution.cluster import Cluster
+from dominosweep.pipeline.execution.clusters.connection import Cluster
 from dominosweep.pipeline.execution.messages import (
     Kind,
     Reply,

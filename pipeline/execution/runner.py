@@ -242,7 +242,7 @@ class Runner:
 
     def _connect(self, sweep: Sweep, parts: int) -> "Dispatcher":
         """The dispatcher of a cluster that suits the job, and has use for so many parts."""
-        from dominosweep.pipeline.execution.cluster import connect
+        from dominosweep.pipeline.execution.clusters.connection import connect
         from dominosweep.pipeline.execution.dispatch import Dispatcher
 
         job, placement = sweep.job, self.placement

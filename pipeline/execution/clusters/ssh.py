@@ -19,8 +19,8 @@ import dask.config
 from distributed import Security
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, cause, suggest
-from dominosweep.pipeline.execution import ssh_host
-from dominosweep.pipeline.execution.profile import Profile
+from dominosweep.pipeline.execution.clusters import ssh_host
+from dominosweep.pipeline.execution.clusters.profile import Profile
 
 _KEYS: dict[str, tuple[type, ...]] = {
     "hosts": (list,),

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from dominosweep.pipeline.errors import BadInput, RunFailed
-from dominosweep.pipeline.execution import batch_jobs
-from dominosweep.pipeline.execution.batch_script import batch_script
-from dominosweep.pipeline.execution.cluster import connect
+from dominosweep.pipeline.execution.clusters import batch_jobs
+from dominosweep.pipeline.execution.clusters.batch_script import batch_script
+from dominosweep.pipeline.execution.clusters.connection import connect
+from dominosweep.pipeline.execution.clusters.profile import read_profile
 from dominosweep.pipeline.execution.placement import Placement, Shard
-from dominosweep.pipeline.execution.profile import read_profile
 from tests.harness import ROOT, tables, wait_until
 
 RUN = ("run", "sample", "--out", "sample", "--cluster", "cluster.toml")

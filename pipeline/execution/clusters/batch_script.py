@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dominosweep.pipeline.errors import BadInput, cause, suggest
-from dominosweep.pipeline.execution.profile import Profile
+from dominosweep.pipeline.execution.clusters.profile import Profile
 from dominosweep.pipeline.files.cache import cache_folder
 
 # dask-jobqueue pastes its options into the script unquoted. These may hold any one line.

@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from dominosweep.pipeline.execution import batch_jobs
-from dominosweep.pipeline.execution.cluster import connect
+from dominosweep.pipeline.execution.clusters import batch_jobs
+from dominosweep.pipeline.execution.clusters.connection import connect
 from dominosweep.pipeline.execution.placement import Placement
 from tests.harness import BIN, tables, wait_until
 from tests.services import slurm_jobs, slurm_says

@@ -16,13 +16,13 @@ from distributed import Client, Security
 from distributed.comm.addressing import get_address_host_port
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause, note
-from dominosweep.pipeline.execution.batch_jobs import BatchJobs
-from dominosweep.pipeline.execution.batch_script import batch_options, batch_script
+from dominosweep.pipeline.execution.clusters.batch_jobs import BatchJobs
+from dominosweep.pipeline.execution.clusters.batch_script import batch_options, batch_script
+from dominosweep.pipeline.execution.clusters.local import local_cluster, main_module_hidden
+from dominosweep.pipeline.execution.clusters.profile import Profile, read_profile
+from dominosweep.pipeline.execution.clusters.ssh import ssh_cluster
 from dominosweep.pipeline.execution.janitor import Janitor
-from dominosweep.pipeline.execution.local_cluster import local_cluster, main_module_hidden
 from dominosweep.pipeline.execution.placement import Placement
-from dominosweep.pipeline.execution.profile import Profile, read_profile
-from dominosweep.pipeline.execution.ssh_cluster import ssh_cluster
 from dominosweep.pipeline.files.storage import without_secrets
 from dominosweep.pipeline.files.text_file import user_path
 
