@@ -1,10 +1,14 @@
-"""The Python interface: `run`, `open_run`, and the `Run` that both return."""
+"""The Python interface: `run`, `sequence`, `open_run`, and the `Run` that they give."""
 
+import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from dominosweep.pipeline.answers import sequence as sequences
 from dominosweep.pipeline.contract import Figure, Job
 from dominosweep.pipeline.errors import BadInput, Unfinished, in_python_words
 from dominosweep.pipeline.execution.placement import Placement, Shard
@@ -14,9 +18,11 @@ from dominosweep.pipeline.runs.locations import Location
 from dominosweep.pipeline.runs.stored import StoredRun, open_named
 from dominosweep.pipeline.runs.tables import Table
 from dominosweep.pipeline.sweeps.figures import figures_of, job_of
-from dominosweep.pipeline.sweeps.sweep import prepare
+from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.sweeps.sweep import Sweep, by_grid, grid_name, prepare
 
 if TYPE_CHECKING:
+    import pandas as pd
     from distributed import Client
 
 
@@ -75,46 +81,100 @@ def run(
     scheduler: Location | None = None,
     cluster: Location | None = None,
     client: "Client | None" = None,
-    shard: str | None = None,
+    shard: str | tuple[int, int] | None = None,
     fresh: bool = False,
     allow_code_change: bool = False,
     progress: bool = True,
     **more_params: Any,
-) -> Run:
-    """Run or resume one sweep, and return its run.
+) -> Run | Any:
+    """Run or resume a sweep, and return its run; or, for a grid, the list of its points' runs.
 
     `job` is a job's name, a job file, a config with one sweep, or a `Job`. Its parameters are
     keywords, or go in `params` where their names clash with an option's. The options are those of
-    `dominosweep run`; `client` is a Dask client to use, which is left open.
+    `dominosweep run`; `client` is a Dask client to use, which is left open. A whole-number
+    parameter that is given a `range`, or text such as "1..30", makes a grid.
 
     Raises `BadInput` for a request that makes no sense, and `RunFailed` if the work stops.
     """
-    refuse_while_importing()
-    placement = Placement(
-        workers=workers,
-        scheduler=None if scheduler is None else os.fspath(scheduler),
-        profile=None if cluster is None else os.fspath(cluster),
-        client=client,
-    )
-    sweeps = prepare(job, {**(params or {}), **more_params}, keep=keep, out=out, results=results)
-    if len(sweeps) > 1:
-        raise BadInput(f"{job} has {len(sweeps)} sweeps. Run each, or use the dominosweep command.")
-    with Runner(
-        command=["dominosweep.run"],
-        placement=placement,
-        shard=None if shard is None else Shard.parse(shard),
-        fresh=fresh,
-        allow_code_change=allow_code_change,
-        progress=progress,
-    ) as runner:
-        outcome = runner.execute(sweeps[0])
-    return Run(outcome.run, outcome.figures)
+    sweeps, runner = _set_up(locals())
+    runs = [Run(each.run, each.figures) for each in _execute(sweeps, runner)]
+    return runs if sweeps[0].grid.axes else runs[0]
 
 
 @in_python_words()
-def open_run(run: Location, *, results: Location | None = None, partial: bool = False) -> Run:
+def sequence(
+    job: Location | Job[Any],
+    params: Mapping[str, Any] | None = None,
+    *,
+    figure: str | Sequence[str] = (),
+    **options_and_params: Any,
+) -> "pd.DataFrame":
+    """Run a grid as `run` does, and return a table with a row for each point.
+
+    Its columns are the parameters that vary, and the figures named by `figure` or else all of them.
+    Counts are exact Python integers. It raises rather than leave a point out.
+    """
+    arguments = inspect.signature(run).bind(job, params, **options_and_params)
+    arguments.apply_defaults()
+    sweeps, runner = _set_up(arguments.arguments)
+    _require("figure", figure, str | Sequence, "a figure's name, or a list of them")
+    names = [figure] if isinstance(figure, str) else list(map(str, figure))
+    sequences.check_request(sweeps, names)
+    terms = sequences.Terms.of(sweeps, _execute(sweeps, runner)).choose(names)
+    sequences.require_whole(terms)
+    return terms.to_pandas()
+
+
+def _set_up(given: Mapping[str, Any]) -> tuple[list[Sweep], Runner]:
+    """The sweeps and the runner that the arguments of `run` ask for."""
+    refuse_while_importing()
+    _require("job", given["job"], str | os.PathLike | Job, "a job's name, a file or a Job")
+    _require("params", given["params"], Mapping | None, "a dict")
+    for name in ("out", "results"):
+        _require(name, given[name], str | os.PathLike | None, "a folder or a URL")
+    for name in ("fresh", "allow_code_change"):
+        _require(name, given[name], bool | int | np.bool_ | None, "True or False")
+    runner = Runner(
+        command=["dominosweep.run"],
+        placement=Placement(
+            workers=given["workers"],
+            scheduler=given["scheduler"],
+            profile=given["cluster"],
+            client=given["client"],
+        ),
+        shard=None if given["shard"] is None else Shard.parse(given["shard"]),
+        fresh=given["fresh"],
+        allow_code_change=given["allow_code_change"],
+        progress=given["progress"],
+    )
+    params = {str(k): v for k, v in {**(given["params"] or {}), **given["more_params"]}.items()}
+    sweeps = prepare(
+        given["job"], params, keep=given["keep"], out=given["out"], results=given["results"]
+    )
+    if (count := len(by_grid(sweeps))) > 1:
+        raise BadInput(f"{given['job']} has {count} sweeps. Run each, or use the command.")
+    return sweeps, runner
+
+
+def _execute(sweeps: list[Sweep], runner: Runner) -> list[Outcome]:
+    with runner:
+        results = runner.execute_all(sweeps, grid_name(sweeps))
+    sequences.raise_failures(sweeps, results)
+    return [each for each in results if isinstance(each, Outcome)]
+
+
+def _require(name: str, value: object, kinds: Any, expected: str) -> None:
+    if not isinstance(value, kinds):
+        raise BadInput(f"{name} must be {expected}, not {value!r:.60}.")
+
+
+@in_python_words()
+def open_run(run: Location | Run, *, results: Location | None = None, partial: bool = False) -> Run:
     """Open a run by its folder, its URL, or its name under the results folder.
 
     Raises `Unfinished` if parts are missing or damaged, unless `partial` is true.
     """
+    run = run.path if isinstance(run, Run) else run
+    _require("run", run, str | os.PathLike, "a run's name, folder or URL")
+    _require("results", results, str | os.PathLike | None, "a folder or a URL")
     return Run(open_named(run, results).require_whole(partial), None, partial)

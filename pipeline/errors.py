@@ -31,6 +31,7 @@ _KEYWORDS = {
     "--fresh": "fresh=True",
     "--allow-code-change": "allow_code_change=True",
     "--partial": "partial=True",
+    "--figure": "figure=",
     **{
         f"--{name}": f"{name}="
         for name in ("out", "keep", "results", "workers", "shard", "scheduler", "cluster")

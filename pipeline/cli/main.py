@@ -17,6 +17,7 @@ from dominosweep.pipeline.cli import (
     report,
     reproduce,
     run,
+    sequence,
     status,
     summary,
     verify,
@@ -27,6 +28,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 for _command in (
     run.run,
     plan.plan,
+    sequence.sequence,
     jobs.jobs,
     status.status,
     summary.summary,

@@ -1,8 +1,17 @@
 """Arguments and options that several commands take."""
 
-from typing import Annotated
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from dominosweep.pipeline.execution.runner import Runner
+    from dominosweep.pipeline.sweeps.sweep import Sweep
 
 RunName = Annotated[
     str, Argument(metavar="RUN", help="A folder, a URL, or a name under the results folder.")
@@ -14,18 +23,10 @@ Results = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Partial = Annotated[bool, Option("--partial", help="Answer from an unfinished run.")]
 
-What = Annotated[str, Argument(metavar="JOB|CONFIG.toml|FILE.py", help="What to sweep.")]
-Assignments = Annotated[
-    list[str] | None, Argument(metavar="[KEY=VALUE]...", help="The job's parameters.")
-]
-Out = Annotated[
-    str | None, Option(metavar="RUN", help="Where the run goes; else a name made from the job.")
-]
 Keep = Annotated[
     str | None,
     Option(metavar="true|false|SQL", help="Which rows to store. Every row is tallied regardless."),
 ]
-Fresh = Annotated[bool, Option("--fresh", help="Delete the run in the folder, and start again.")]
 AllowCodeChange = Annotated[
     bool, Option("--allow-code-change", help="Add to parts that other job code made.")
 ]
@@ -38,8 +39,80 @@ Scheduler = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="PROFILE.toml", help="Start this cluster, and shut it down after.")
 ]
-Shard = Annotated[str | None, Option(metavar="I/N", help="Do only share I of N, counting from 0.")]
-Dashboard = Annotated[bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")]
-Wait = Annotated[
-    float | None, Option(metavar="SECONDS", help="How long to wait for a scheduler or a worker.")
-]
+
+
+@dataclass
+class SweepOptions:
+    """The arguments and options of `run`, which `plan` and `sequence` take too."""
+
+    what: Annotated[str, Argument(metavar="JOB|CONFIG.toml|FILE.py", help="What to sweep.")]
+    assignments: Annotated[
+        list[str] | None,
+        Argument(metavar="[KEY=VALUE]...", help="The job's parameters. A..B is a range."),
+    ] = None
+    out: Annotated[
+        str | None, Option(metavar="RUN", help="Where the run goes; else a name made from the job.")
+    ] = None
+    results: Results = None
+    keep: Keep = None
+    fresh: Annotated[
+        bool, Option("--fresh", help="Delete the run in the folder, and start again.")
+    ] = False
+    allow_code_change: AllowCodeChange = False
+    workers: Workers = None
+    scheduler: Scheduler = None
+    cluster: Cluster = None
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Do only share I of N, counting from 0.")
+    ] = None
+    dashboard: Annotated[
+        bool, Option("--dashboard", help="Serve Dask's dashboard on loopback.")
+    ] = False
+    wait: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="How long to wait for a scheduler or a worker."),
+    ] = None
+
+    def sweeps(self) -> list["Sweep"]:
+        """Every sweep that is asked for, checked."""
+        from dominosweep.pipeline.data.params import parse_assignments
+        from dominosweep.pipeline.sweeps.sweep import prepare
+
+        overrides = parse_assignments(self.assignments or ())
+        return prepare(self.what, overrides, keep=self.keep, out=self.out, results=self.results)
+
+    def runner(self) -> "Runner":
+        """A runner that works where, and how, the options say."""
+        from dominosweep.pipeline.cli import process
+        from dominosweep.pipeline.execution.placement import Placement, Shard
+        from dominosweep.pipeline.execution.runner import Runner
+
+        return Runner(
+            command=["dominosweep", *sys.argv[1:]],
+            placement=Placement(
+                workers=self.workers,
+                scheduler=self.scheduler,
+                profile=self.cluster,
+                dashboard=self.dashboard,
+                wait_seconds=self.wait,
+            ),
+            shard=None if self.shard is None else Shard.parse(self.shard),
+            on_start=process.collect_garbage_as_usual,
+            fresh=self.fresh,
+            allow_code_change=self.allow_code_change,
+        )
+
+
+def takes_sweep_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `SweepOptions` in place of the command's first argument."""
+    shared = inspect.signature(SweepOptions).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def flat(**given: Any) -> None:
+        command(SweepOptions(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*shared.values(), *own]
+    vars(flat)["__signature__"] = inspect.Signature(parameters)
+    flat.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flat

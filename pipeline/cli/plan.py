@@ -1,5 +1,6 @@
 """dominosweep plan"""
 
+import itertools
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -14,40 +15,57 @@ if TYPE_CHECKING:
 _START_SECONDS = 1.5
 
 
-def plan(
-    what: options.What,
-    assignments: options.Assignments = None,
-    out: options.Out = None,
-    results: options.Results = None,
-    keep: options.Keep = None,
-    fresh: options.Fresh = False,
-    allow_code_change: options.AllowCodeChange = False,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    cluster: options.Cluster = None,
-    shard: options.Shard = None,
-    dashboard: options.Dashboard = False,
-    wait: options.Wait = None,
-    as_json: options.Json = False,
-) -> None:
+@options.takes_sweep_options
+def plan(given: options.SweepOptions, as_json: options.Json = False) -> None:
     """Estimate a sweep's time and disk. Takes what run takes, and writes nothing."""
-    from dominosweep.pipeline.data.params import parse_assignments
-    from dominosweep.pipeline.execution.placement import Placement, Shard
-    from dominosweep.pipeline.execution.runner import Runner
-    from dominosweep.pipeline.sweeps.sweep import prepare
+    from dominosweep.pipeline.cli.grids import one_or_many
+    from dominosweep.pipeline.execution.placement import Shard
+    from dominosweep.pipeline.sweeps.sweep import by_grid, grid_name
 
-    placement = Placement(workers=workers, scheduler=scheduler, profile=cluster, wait_seconds=wait)
-    share = Shard.parse(shard) if shard is not None else Shard()
-    runner = Runner(command=[], fresh=fresh, allow_code_change=allow_code_change)
+    runner, plans = given.runner(), []
+    shard = runner.shard or Shard()
     with results_only():
-        overrides = parse_assignments(assignments or ())
-        sweeps = prepare(what, overrides, keep=keep, out=out, results=results)
-        plans = [_plan(sweep, runner.check(sweep), placement, share) for sweep in sweeps]
+        sweeps = given.sweeps()
+        runs = iter([runner.check(sweep) for sweep in sweeps])
+        for group in by_grid(sweeps):
+            firsts = itertools.accumulate((sweep.manifest.parts for sweep in group), initial=0)
+            # As in a run, a shard counts the parts of all the points in a row.
+            shares = (Shard((shard.index - first) % shard.count, shard.count) for first in firsts)
+            plans.append([_plan(s, next(runs), runner.placement, next(shares)) for s in group])
     if as_json:
-        print_json(plans[0] if len(plans) == 1 else {"runs": plans})
+        print_json(one_or_many(sweeps, list(itertools.chain(*plans))))
         return
-    for each in plans:
-        _describe(each)
+    for group, each in zip(by_grid(sweeps), plans, strict=True):
+        if group[0].grid.axes:
+            _list_points(group, each)
+        _describe(_total(grid_name(group), each) if group[0].grid.axes else each[0])
+
+
+def _list_points(sweeps: list["Sweep"], plans: list[dict[str, Any]]) -> None:
+    from dominosweep.pipeline.wording import duration, grouped, scaled
+
+    lines = [[*sweeps[0].point, "items", "parts to do", "on one core", "disk"]]
+    for sweep, each in zip(sweeps, plans, strict=True):
+        counts = grouped(int(each["items"])), grouped(each["parts_left"])
+        costs = duration(each["core_hours"] * 3600), scaled(each["disk_bytes"], "B")
+        lines.append([*map(str, sweep.point.values()), *counts, *costs])
+    print_columns(lines, right=range(len(lines[0])))
+
+
+def _total(name: str, plans: list[dict[str, Any]]) -> dict[str, Any]:
+    """The plans of a grid's points as one. They share the cores and the disk."""
+
+    def still_to_do(key: str) -> float:
+        return float(sum(each[key] * each["parts_left"] / each["parts"] for each in plans))
+
+    added = ("items", "items_sampled", "parts", "parts_left")
+    total = plans[0] | {key: sum(int(each[key]) for each in plans) for key in added}
+    total |= {key: sum(each[key] for each in plans) for key in ("core_hours", "disk_bytes")}
+    total["fits"] = total["free_bytes"] is None or still_to_do("disk_bytes") <= total["free_bytes"]
+    if total["cores"] is not None:
+        shared = _START_SECONDS + still_to_do("core_hours") * 3600 / total["cores"]
+        total["seconds"] = max(shared, *(each["seconds"] for each in plans))
+    return total | {"path": name}
 
 
 def _plan(

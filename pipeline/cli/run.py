@@ -1,63 +1,40 @@
 """dominosweep run"""
 
-import sys
-
-from dominosweep.pipeline.cli import options, process
+from dominosweep.pipeline.cli import options
 from dominosweep.pipeline.cli.output import print_json, results_only
 
 
-def run(
-    what: options.What,
-    assignments: options.Assignments = None,
-    out: options.Out = None,
-    results: options.Results = None,
-    keep: options.Keep = None,
-    fresh: options.Fresh = False,
-    allow_code_change: options.AllowCodeChange = False,
-    workers: options.Workers = None,
-    scheduler: options.Scheduler = None,
-    cluster: options.Cluster = None,
-    shard: options.Shard = None,
-    dashboard: options.Dashboard = False,
-    wait: options.Wait = None,
-    as_json: options.Json = False,
-) -> None:
-    """Run or resume a sweep, and print its summary."""
-    from dominosweep.pipeline.cli import state
-    from dominosweep.pipeline.data.params import parse_assignments
-    from dominosweep.pipeline.execution.placement import Placement, Shard
-    from dominosweep.pipeline.execution.runner import Runner
-    from dominosweep.pipeline.sweeps.sweep import prepare
+@options.takes_sweep_options
+def run(given: options.SweepOptions, as_json: options.Json = False) -> None:
+    """Run or resume a sweep, or a grid of them, and print the figures."""
+    from dominosweep.pipeline.answers.sequence import raise_failures
+    from dominosweep.pipeline.cli import grids, state
+    from dominosweep.pipeline.sweeps.outcome import Outcome
+    from dominosweep.pipeline.sweeps.sweep import by_grid, grid_name
 
-    runner = Runner(
-        command=["dominosweep", *sys.argv[1:]],
-        placement=Placement(
-            workers=workers,
-            scheduler=scheduler,
-            profile=cluster,
-            dashboard=dashboard,
-            wait_seconds=wait,
-        ),
-        shard=None if shard is None else Shard.parse(shard),
-        on_start=process.collect_garbage_as_usual,
-        fresh=fresh,
-        allow_code_change=allow_code_change,
-    )
-    outcomes = []
-    with runner:
+    summaries = []
+    with given.runner() as runner:
         with results_only():
-            overrides = parse_assignments(assignments or ())
-            sweeps = prepare(what, overrides, keep=keep, out=out, results=results)
-        for sweep in sweeps[1:]:
-            runner.check(sweep)
-        for sweep in sweeps:
+            sweeps = given.sweeps()
+            groups = by_grid(sweeps)
+            for sweep in sweeps[len(groups[0]) :]:
+                runner.check(sweep)
+        for group in groups:
             with results_only():
-                outcomes.append(runner.execute(sweep))
-            if not as_json:
-                state.print_summary(outcomes[-1])
+                results = runner.execute_all(group, grid_name(group))
+            if not group[0].grid.axes:
+                raise_failures(group, results)
+            if as_json:
+                summaries += list(map(grids.point_json, group, results))
+            elif group[0].grid.axes:
+                grids.print_grid(group, results)
+            elif isinstance(results[0], Outcome):
+                state.print_summary(results[0])
                 print(flush=True)
+            if not all(isinstance(result, Outcome) for result in results):
+                break
     if as_json:
-        summaries = [state.summary_json(outcome) for outcome in outcomes]
-        print_json(summaries[0] if len(sweeps) == 1 else {"runs": summaries})
-    else:
-        state.print_next_step(outcomes[-1])
+        print_json(grids.one_or_many(sweeps, summaries))
+    elif not group[0].grid.axes and isinstance(results[0], Outcome):
+        state.print_next_step(results[0])
+    raise_failures(group, results)

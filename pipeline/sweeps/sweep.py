@@ -1,12 +1,13 @@
 """A sweep: a job with checked parameters, a `keep`, and the folder that it goes to."""
 
 import hashlib
+import itertools
 import json
 import operator
 import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 from dominosweep.pipeline.contract import Job
 from dominosweep.pipeline.data.keep import ALL_ROWS, NO_ROWS, Keep
 from dominosweep.pipeline.data.params import input_files, validate, with_paths_from
+from dominosweep.pipeline.data.ranges import Grid, point_text
 from dominosweep.pipeline.errors import BadInput, SweepError
 from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.storage import Store
@@ -39,6 +41,13 @@ class Sweep(BoundJob):
     loaded: LoadedJob
     store: Store
     inputs: tuple[InputFile, ...] = ()
+    grid: Grid = field(default_factory=lambda: Grid({}, ()))
+    """The grid that it is a point of. Without a range among the parameters, it has no axes."""
+
+    @property
+    def point(self) -> dict[str, int]:
+        """Its place in the grid."""
+        return {name: getattr(self.params, name) for name in self.grid.names}
 
 
 def prepare(
@@ -62,23 +71,46 @@ def prepare(
     for request in requests:
         loaded = loading.load(value or request.job)
         given = with_paths_from(request.folder, loaded.job, request.params)
-        params = validate(loaded.job, given | dict(overrides))
-        inputs = tuple(input_files(params))
+        grid = Grid.parse(loaded.job, given, overrides)
         kept = Keep.parse(request.keep if keep is None else keep, loaded.job.columns)
-        manifest = _manifest(loaded, params, kept, inputs)
         if request.name is not None and not (is_name(request.name) and request.name.isprintable()):
             raise BadInput(f"{what}: name {request.name!r} is not a folder's name. Use --out.")
-        if out is not None:
-            store = locate(out, results)
-        else:
-            name = request.name or default_name(loaded.job, params, manifest)
-            store = results_store(results).child(name)
-        earlier = sweeps.setdefault(
-            store.location, Sweep(loaded.job, params, manifest, loaded, store, inputs)
-        )
-        if earlier.manifest != manifest:
-            raise BadInput(f"{what}: two different sweeps would go to {store.shown}.")
+        if out is not None and grid.axes:
+            raise BadInput(f"--out names one run, but {grid.axes[0]} gives many. Use --results.")
+        for point in grid.points():
+            try:
+                params = validate(loaded.job, {**grid.fixed, **point})
+                inputs = tuple(input_files(params))
+                manifest = _manifest(loaded, params, kept, inputs)
+            except BadInput as error:
+                is_named = all(point_text({k: v}) in str(error) for k, v in point.items())
+                raise error if is_named else BadInput(f"At {point_text(point)}: {error}") from None
+            if out is not None:
+                store = locate(out, results)
+            elif request.name is not None:
+                place = (f"{k}_{v}".replace("-", "minus_") for k, v in point.items())
+                store = results_store(results).child("_".join([request.name, *place]))
+            else:
+                store = results_store(results).child(default_name(loaded.job, params, manifest))
+            sweep = Sweep(loaded.job, params, manifest, loaded, store, inputs, grid)
+            if sweeps.setdefault(store.location, sweep).manifest != manifest:
+                raise BadInput(f"{what}: two different sweeps would go to {store.shown}.")
     return list(sweeps.values())
+
+
+def by_grid(sweeps: Iterable[Sweep]) -> list[list[Sweep]]:
+    """The sweeps of each grid in turn. A sweep with no range is a grid by itself."""
+    return [list(points) for _, points in itertools.groupby(sweeps, lambda sweep: sweep.grid)]
+
+
+def grid_name(sweeps: list[Sweep]) -> str:
+    """What to call the sweeps of one grid in a message."""
+    first = sweeps[0]
+    return (
+        " ".join([first.job.name, *map(str, first.grid.axes)])
+        if first.grid.axes
+        else first.store.name
+    )
 
 
 def _manifest(

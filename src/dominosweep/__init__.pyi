@@ -21,9 +21,11 @@ from .jobs.tiling.single.one_board import count_tilings as count_tilings
 from .jobs.tiling.single.one_board import domino_moves as domino_moves
 from .jobs.tiling.single.one_board import random_tiling as random_tiling
 from .jobs.tiling.single.one_board import tiling_obstruction as tiling_obstruction
+from .pipeline.answers.recurrence import find_recurrence as find_recurrence
 from .pipeline.api import Run as Run
 from .pipeline.api import open_run as open_run
 from .pipeline.api import run as run
+from .pipeline.api import sequence as sequence
 from .pipeline.contract import Claim as Claim
 from .pipeline.contract import Column as Column
 from .pipeline.contract import Job as Job

@@ -1,0 +1,129 @@
+"""The shortest linear recurrence with constant coefficients that a sequence appears to obey."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_mod_poly_ctx
+
+from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.wording import digits
+
+CONFIRMATIONS = 3
+"""How many terms a recurrence must predict, beyond those that fix it."""
+
+_MOST_SKIPPED = 5
+# A prime with no pattern in its digits, so that no natural sequence is special modulo it.
+_PRIME = 31415926535897932384626433832795028841
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """The conjecture that a(n) = c1 a(n-1) + c2 a(n-2) + ... for every n from `start` on."""
+
+    coefficients: tuple[Fraction, ...]
+    start: int
+    confirmed_by: int
+    """How many terms it predicts that were not used to find it."""
+    generating_function: str
+    """The sum of a(n) x^n, as a quotient of polynomials."""
+    growth_rate: float
+    """The largest modulus of a root of the characteristic polynomial."""
+
+    def __str__(self) -> str:
+        terms = [(c, f"a(n-{lag})") for lag, c in enumerate(self.coefficients, 1)]
+        return f"a(n) = {_sum_text(terms)}"
+
+
+def find_recurrence(terms: Iterable[int], first: int = 0) -> Recurrence | None:
+    """The shortest recurrence that the terms a(first), a(first + 1), ... confirm, or None.
+
+    A recurrence of order d is fixed by 2d terms, and is returned only if it then predicts at least
+    three more. The first few terms may be irregular. The order is found by the Berlekamp-Massey
+    algorithm modulo a prime; the coefficients are solved for, and all terms checked, exactly.
+
+    >>> print(find_recurrence([1, 1, 2, 3, 5, 8, 13]))
+    a(n) = a(n-1) + a(n-2)
+    """
+    try:
+        values, first = list(map(operator.index, terms)), operator.index(first)
+    except TypeError:
+        raise BadInput("A recurrence needs a list of whole numbers, with none missing.") from None
+    polynomials = fmpz_mod_poly_ctx(_PRIME)
+    residues = [value % _PRIME for value in values]
+    orders = [
+        (skipped, max(polynomials.minpoly(residues[skipped:]).degree(), 0))
+        for skipped in range(min(_MOST_SKIPPED + 1, len(values)))
+    ]
+    for skipped, order in sorted(orders, key=lambda pair: pair[0] + 2 * pair[1]):
+        spare = len(values) - skipped - 2 * order
+        # Each skipped term is one more chance of a coincidence, so it takes one more to confirm.
+        if spare >= CONFIRMATIONS + skipped and (
+            (coefficients := _solve(values[skipped:], order)) is not None
+        ):
+            return _describe(values, first, coefficients, spare)
+    return None
+
+
+def orders_ruled_out(count: int) -> int:
+    """The order up to which so many terms have no recurrence, if `find_recurrence` found none."""
+    return max((count - CONFIRMATIONS) // 2, 0)
+
+
+def _solve(values: Sequence[int], order: int) -> list[fmpq] | None:
+    """The coefficients that the first terms fix, if all the other terms obey them too."""
+    coefficients = []
+    if order:
+        lagged = [values[n - lag] for n in range(order, 2 * order) for lag in range(1, order + 1)]
+        try:
+            wanted = fmpq_mat(order, 1, list(values[order : 2 * order]))
+            coefficients = list(fmpq_mat(order, order, lagged).solve(wanted).entries())
+        except ZeroDivisionError:
+            return None
+    return coefficients if _numerator(values, coefficients).degree() < order else None
+
+
+def _denominator(coefficients: Sequence[fmpq]) -> fmpq_poly:
+    return fmpq_poly([1, *(-each for each in coefficients)])
+
+
+def _numerator(values: Sequence[int], coefficients: Sequence[fmpq]) -> fmpq_poly:
+    """Its coefficient of x^n is the amount by which term n departs from the recurrence."""
+    return fmpq_poly((fmpq_poly(list(values)) * _denominator(coefficients)).coeffs()[: len(values)])
+
+
+def _describe(values: list[int], first: int, found: Sequence[fmpq], spare: int) -> Recurrence:
+    numerator, denominator = _numerator(values, found), _denominator(found)
+    coefficients = tuple(-each for each in _fractions(denominator)[1:])
+    roots = fmpq_poly(denominator.coeffs()[::-1]).numer().complex_roots()
+    return Recurrence(
+        coefficients=coefficients,
+        start=first + max(numerator.degree() + 1, len(coefficients)),
+        confirmed_by=spare,
+        generating_function=f"({_series(numerator, first)}) / ({_series(denominator, 0)})",
+        growth_rate=max((float(abs(root)) for root, _ in roots), default=0.0),
+    )
+
+
+def _fractions(polynomial: fmpq_poly) -> list[Fraction]:
+    return [Fraction(int(each.p), int(each.q)) for each in polynomial.coeffs()]
+
+
+def _series(polynomial: fmpq_poly, first: int) -> str:
+    powers = enumerate(_fractions(polynomial), first)
+    return _sum_text([(c, {0: "", 1: "x"}.get(n, f"x^{n}")) for n, c in powers])
+
+
+def fraction_text(value: Fraction) -> str:
+    """`5` or `-1/2`, at any size."""
+    return digits(value.numerator) + (f"/{digits(value.denominator)}" * (value.denominator > 1))
+
+
+def _sum_text(terms: Iterable[tuple[Fraction, str]]) -> str:
+    """A sum of multiples of symbols, as algebra systems and the OEIS write it."""
+    text = ""
+    for factor, symbol in (term for term in terms if term[0]):
+        size = "" if abs(factor) == 1 and symbol else fraction_text(abs(factor))
+        text += f" {'-' if factor < 0 else '+'} {'*'.join(filter(None, [size, symbol]))}"
+    return (text[3:] if text.startswith(" +") else f"-{text[3:]}") if text else "0"

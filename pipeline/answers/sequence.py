@@ -1,0 +1,171 @@
+"""The figures of a grid's runs, as one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from dominosweep.pipeline.contract import Figure
+from dominosweep.pipeline.data.ranges import Axis, point_text
+from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, Unfinished, suggest
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.sweeps.sweep import Sweep, by_grid
+from dominosweep.pipeline.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Result = Outcome | SweepError
+
+_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Term:
+    """One point. `figures` is None if its run failed or is unfinished."""
+
+    point: Mapping[str, int]
+    params: Mapping[str, Any]
+    figures: Mapping[str, Figure] | None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A term for every point of a grid, in order, and the names of the figures to show."""
+
+    axes: tuple[Axis, ...]
+    terms: Sequence[Term]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, sweeps: Sequence[Sweep], results: Sequence[Result]) -> "Terms":
+        """With every figure that any of the runs has."""
+        terms = [
+            Term(sweep.point, sweep.manifest.params, _whole_figures(result))
+            for sweep, result in zip(sweeps, results, strict=True)
+        ]
+        names = dict.fromkeys(name for term in terms for name in term.figures or ())
+        return cls(sweeps[0].grid.axes, terms, list(names))
+
+    def choose(self, names: Sequence[str]) -> "Terms":
+        """With only these figures; or, given none, those that have a value somewhere."""
+        for name in names:
+            if self.names and name not in self.names:
+                raise _no_figure(name, self.names)
+        valued = [n for n in self.names if any(value is not None for value in self.column(n))]
+        return replace(self, names=list(dict.fromkeys(names)) or valued or self.names)
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the parameters that vary."""
+        return [name for axis in self.axes for name in axis.names]
+
+    def column(self, name: str) -> list[Figure]:
+        """One figure at every point, with None where it has no value."""
+        return [(term.figures or {}).get(name) for term in self.terms]
+
+    @property
+    def header(self) -> list[str]:
+        """The names of the table's columns. A figure that shares a parameter's name is marked."""
+        parameters = self.parameters
+        return [*parameters, *(f"{n}_figure" if n in parameters else n for n in self.names)]
+
+    def rows(self) -> list[list[Any]]:
+        """The parameters that vary and the figures, with counts exact and shares as floats."""
+        columns = [
+            [float(v) if isinstance(v, Fraction) else v for v in self.column(n)] for n in self.names
+        ]
+        return [
+            [*term.point.values(), *row] for term, *row in zip(self.terms, *columns, strict=True)
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table, in which counts are Python integers, so that no arithmetic wraps or rounds."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.rows(), columns=self.header, dtype=object)
+        for name in self.header:
+            if name in self.parameters or not any(type(value) is int for value in frame[name]):
+                frame[name] = frame[name].infer_objects()
+        return frame
+
+    def integers(self, use: str) -> tuple[int, list[int]]:
+        """The first n, and the one figure's values as a(n). `use` names what needs them.
+
+        n is the parameter divided by its step, rounded down, so that it counts the terms.
+        """
+        require_one_range(self.axes, use)
+        if len(self.names) != 1:
+            raise BadInput(
+                f"{use} needs one figure. Name one of {', '.join(self.names)} with --figure."
+            )
+        values = []
+        for term, value in zip(self.terms, self.column(self.names[0]), strict=True):
+            if type(value) is not int:
+                problem = "has no value" if value is None else "is not a whole number"
+                raise BadInput(
+                    f"{use} needs a count at every point, but {self.names[0]} {problem} at "
+                    f"{point_text(term.point)}."
+                )
+            values.append(value)
+        return self.axes[0].values[0] // self.axes[0].values.step, values
+
+
+def _whole_figures(result: Result) -> Mapping[str, Figure] | None:
+    return result.figures if isinstance(result, Outcome) and result.run.inventory.complete else None
+
+
+def _no_figure(name: str, names: Sequence[str]) -> BadInput:
+    return BadInput(
+        f"There is no figure {name!r}.{suggest(name, names)} The figures are {', '.join(names)}."
+    )
+
+
+def check_request(sweeps: list[Sweep], names: Sequence[str]) -> None:
+    """Refuse, before any work, sweeps that are not one grid, and a figure that looks mistyped."""
+    if len(by_grid(sweeps)) > 1:
+        raise BadInput("A sequence comes from one sweep with a range, but the config has several.")
+    if not sweeps[0].grid.axes:
+        raise BadInput("A sequence needs a range among the parameters, such as KEY=1..10.")
+    # Only a job of ours is sure to describe every figure that it has.
+    job = sweeps[0].job
+    for name in names if registry.is_built_in(job) and job.name in registry.job_names() else ():
+        if name not in job.meanings and job is registry.installed_job(job.name):
+            raise _no_figure(name, list(job.meanings))
+
+
+def require_one_range(axes: Sequence[Axis], use: str) -> None:
+    """Refuse a grid of several ranges for something that needs a plain sequence."""
+    if len(axes) > 1:
+        raise BadInput(f"{use} needs one range, not {' and '.join(map(str, axes))}.")
+
+
+def raise_failures(sweeps: Sequence[Sweep], results: Sequence[Result]) -> None:
+    """Name the points that failed, if any did, with the first one's error."""
+    pairs = zip(sweeps, results, strict=True)
+    failed = [(sweep, result) for sweep, result in pairs if isinstance(result, SweepError)]
+    if not failed:
+        return
+    (first, error), *others = failed
+    if not first.grid.axes:
+        raise error
+    lines = [f"The point {point_text(first.point)} ({first.store.shown}) failed:", str(error)]
+    if others:
+        listed = _listed([sweep.point for sweep, _ in others])
+        lines.append(f"{counted(len(others), 'other point')} failed too: {listed}.")
+    is_bad_input = all(isinstance(result, BadInput) for result in results)
+    raise (BadInput if is_bad_input else RunFailed)("\n".join(lines))
+
+
+def require_whole(terms: Terms) -> None:
+    """Refuse a table with a gap, as one shard of the work leaves it."""
+    if missing := [term.point for term in terms.terms if term.figures is None]:
+        raise Unfinished(
+            f"{counted(len(missing), 'term')} missing, since other shards have parts to do: "
+            f"{_listed(missing)}. The same command without --shard finishes them."
+        )
+
+
+def _listed(points: Sequence[Mapping[str, int]]) -> str:
+    return ", ".join(map(point_text, points[:_NAMED])) + (", ..." if len(points) > _NAMED else "")

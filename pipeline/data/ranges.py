@@ -1,0 +1,118 @@
+"""Ranges of whole-number parameters, and the grid of points that they span."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from dominosweep.pipeline.contract import Job
+from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.wording import grouped
+
+MAX_POINTS = 10_000
+
+_NUMBER = r"\s*([+-]?\d{1,100})\s*"
+_RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}(?::{_NUMBER})?")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Parameters that take each of `values` together."""
+
+    names: tuple[str, ...]
+    values: range
+
+    @property
+    def label(self) -> str:
+        """The names as the user writes them."""
+        return ",".join(self.names)
+
+    def __str__(self) -> str:
+        step = f":{self.values.step}" if self.values.step != 1 else ""
+        return f"{self.label}={self.values[0]}..{self.values[-1]}{step}"
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every combination of the axes' values. With no axis there is one point, a single sweep."""
+
+    fixed: Mapping[str, Any]
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def parse(cls, job: Job[Any], *layers: Mapping[str, Any]) -> "Grid":
+        """From parameters as they were given. Those of a later layer override earlier ones."""
+        given: dict[str, Any] = {}
+        for layer in layers:
+            given |= _by_name(job, layer)
+        ranged = dict.fromkeys(value for value in given.values() if isinstance(value, Axis))
+        axes = tuple(
+            Axis(tuple(name for name in axis.names if given[name] is axis), axis.values)
+            for axis in ranged
+        )
+        # len() refuses a range past 2^63.
+        points = math.prod((a.values[-1] - a.values[0]) // a.values.step + 1 for a in axes)
+        if points > MAX_POINTS:
+            raise BadInput(
+                f"{' '.join(map(str, axes))} gives {grouped(points)} points; "
+                f"the limit is {MAX_POINTS:,}. Run it in several pieces."
+            )
+        return cls({k: v for k, v in given.items() if not isinstance(v, Axis)}, axes)
+
+    @property
+    def names(self) -> list[str]:
+        """The parameters that vary."""
+        return [name for axis in self.axes for name in axis.names]
+
+    def points(self) -> Iterator[dict[str, int]]:
+        """The values of the parameters that vary, with the last axis changing fastest."""
+        for values in itertools.product(*(axis.values for axis in self.axes)):
+            yield {n: v for axis, v in zip(self.axes, values, strict=True) for n in axis.names}
+
+
+def point_text(point: Mapping[str, object]) -> str:
+    """A point as `rows=3 cols=4`."""
+    return " ".join(f"{name}={value}" for name, value in point.items())
+
+
+def _by_name(job: Job[Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    """The value or axis of each parameter, with keys such as `rows,cols` taken apart."""
+    given: dict[str, Any] = {}
+    for key, value in layer.items():
+        names = tuple(name.strip() for name in str(key).split(","))
+        fields = [job.params.model_fields.get(name) for name in names]
+        if all(field is not None and _is_whole(field.annotation) for field in fields):
+            value = value if (values := _range(key, value)) is None else Axis(names, values)
+        for name in names:
+            if name in given:
+                raise BadInput(f"{name} is given twice.")
+            given[name] = value
+    return given
+
+
+def _is_whole(annotation: Any) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return all(each is NoneType or _is_whole(each) for each in arguments)
+    if origin is Literal:
+        return all(type(each) is int for each in arguments)
+    return _is_whole(arguments[0]) if origin is Annotated else annotation is int
+
+
+def _range(key: str, value: object) -> range | None:
+    if isinstance(value, range):
+        first, last, step = value.start, value.stop - 1, value.step
+    elif isinstance(value, str) and (match := _RANGE.fullmatch(value)):
+        first, last, step = int(match[1]), int(match[2]), int(match[3] or 1)
+    elif isinstance(value, str) and re.fullmatch(r".*\.\..*|\d+\s*[-:\u2013\u2026]\s*\d+", value):
+        raise BadInput(f"{key}={value:.60}: write a range of whole numbers as A..B or A..B:STEP.")
+    else:
+        return None
+    if step < 1:
+        raise BadInput(f"{key}={value}: the step of a range must be at least 1.")
+    if last < first:
+        raise BadInput(f"{key}={value}: the range is empty. Put the smaller end first.")
+    return range(first, last + 1, step)
