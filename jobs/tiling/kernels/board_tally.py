@@ -179,10 +179,15 @@ def _count_candidates(
     It stops early if `listed` may fill. Returns how many it has done, and how many keys it listed.
     """
     firsts, seconds = block.first.candidates, block.second.candidates
-    masks, patterns, closed, classes = firsts.masks, firsts.patterns, firsts.closed, firsts.classes
-    open_pieces, balanced = block.open_pieces, block.balanced
-    keys, shared = np.empty(masks.size, np.uint32), np.empty(masks.size, np.uint32)
-    used, held = 0, -1
+    open_pieces, balanced, size = block.open_pieces, block.balanced, firsts.masks.size
+    keys, cells = np.empty(size, np.uint32), np.empty(size, np.uint16)
+    rows, patterns = np.empty(size, np.uint32), np.empty(balanced.shape[1], np.uint32)
+    for first in range(size):
+        cells[first] = popcount(firsts.masks[first]) << _CELLS
+        rows[first] = 3 * firsts.classes[first] + min(firsts.closed[first], 2)
+        patterns[firsts.classes[first]] = firsts.patterns[first]
+    # The flags of a board, by the class and the closed pieces of its first half.
+    flags, used, held = np.empty(3 * patterns.size, np.uint8), 0, -1
     for done in range(some.size):
         second = some[done]
         at = EVEN - imbalance(seconds.masks[second], grid)
@@ -192,21 +197,17 @@ def _count_candidates(
         own_class, own_closed = seconds.classes[second], min(seconds.closed[second], 2)
         if held != 3 * own_class + own_closed:
             held, pattern = 3 * own_class + own_closed, seconds.patterns[second]
-            for index in range(np.uint64(size)):
-                first = start + index
-                pieces = open_pieces[pattern, patterns[first]] + closed[first] + own_closed
-                shared[index] = (
-                    (popcount(masks[first]) << _CELLS)
-                    | _COLOUR_BALANCED
-                    | balanced[own_class, classes[first]] * _COMPONENTS_BALANCED
-                    | (pieces == 1) * _CONNECTED
-                )
+            for other in range(firsts.class_starts[at], firsts.class_starts[at + 1]):
+                pieces = open_pieces[pattern, patterns[other]] + own_closed
+                tests = _COLOUR_BALANCED | (balanced[own_class, other] * _COMPONENTS_BALANCED)
+                for more in range(3):
+                    flags[3 * other + more] = tests | ((pieces + more == 1) * _CONNECTED)
         pair_tilings(seconds.ways, second, firsts.ways, firsts.starts[at], keys[:size])
-        cells = popcount(seconds.masks[second]) << _CELLS
+        own_cells = popcount(seconds.masks[second]) << _CELLS
         for index in range(np.uint64(size)):
-            keys[index] = (keys[index] << _TILINGS) + shared[index] + cells
+            keys[index] = (keys[index] << _TILINGS) + cells[start + index] + own_cells
         for index in range(np.uint64(size)):
-            key = keys[index]
+            key = keys[index] | flags[rows[start + index]]
             if key < _COUNTERS:
                 counts[key] += 1
             else:
