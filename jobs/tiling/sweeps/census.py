@@ -1,5 +1,6 @@
 """The `census` job: totals over all boards of a size, without visiting them."""
 
+import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
@@ -10,27 +11,20 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from dominosweep.jobs.tiling.reference import census_plain
 from dominosweep.jobs.tiling.sweeps import plots
 from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Row, Tally
-from dominosweep.pipeline.errors import suggest
+from dominosweep.pipeline.errors import BadInput, suggest
 
 TESTS = ("components", "tileable", "unique")  # The slowest first.
 MAX_CELLS = 1000
 
-# The longest board of each width whose states fit in about 1.5 GB. A piece's imbalance grows with
-# the length, and must fit a byte; profiles depend on the width alone.
-_LONGEST = {
-    "components": {1: 240, 2: 120, 3: 80, 4: 60, 5: 48, 6: 40, 7: 24, 8: 14, 9: 10},
-    "tileable": dict.fromkeys(range(1, 12), MAX_CELLS),
-    "unique": dict.fromkeys(range(1, 10), MAX_CELLS),
-}
+_MAX_COMPONENTS_CELLS = 240  # A piece's imbalance must fit a byte.
+_MAX_WIDTH = {"components": 12, "tileable": 14, "unique": 12}  # The next would take terabytes.
 
 
 class Census(BaseModel, frozen=True):
-    """An item is one test."""
+    """A rectangle, and the tests to count it for. An item is one test."""
 
     rows: int = Field(ge=1, description="rows of the rectangle")
-    cols: int = Field(
-        ge=1, description="its columns; the short side is at most 9, or 11 for tileable"
-    )
+    cols: int = Field(ge=1, description="its columns; memory limits the short side to about 12")
     tests: str = Field(
         ",".join(TESTS), description=f"a comma-separated choice of {', '.join(TESTS)}"
     )
@@ -47,20 +41,59 @@ class Census(BaseModel, frozen=True):
         return ",".join(test for test in TESTS if test in names)
 
     @model_validator(mode="after")
-    def _fits_memory(self) -> Self:
+    def _within_limits(self) -> Self:
         width, length = sorted((self.rows, self.cols))
-        size = f"rows={self.rows}, cols={self.cols}"
-        if width * length > MAX_CELLS:
-            raise ValueError(f"{size} gives {width * length:,} cells; the limit is {MAX_CELLS:,}")
-        fitting = [test for test in TESTS if length <= _LONGEST[test].get(width, 0)]
-        for test in (test for test in self.tests.split(",") if test not in fitting):
-            longest = _LONGEST[test].get(width)
-            limit = f"{width}x{longest}" if longest else f"a short side of {max(_LONGEST[test])}"
-            remedy = f"Try tests={','.join(fitting)}" if fitting else "Choose a narrower rectangle"
-            raise ValueError(
-                f"{size} would not fit in memory for {test}; its limit is {limit}. {remedy}"
-            )
+        size, cells = f"rows={self.rows}, cols={self.cols}", width * length
+        if cells > MAX_CELLS:
+            raise ValueError(f"{size} gives {cells:,} cells; the limit is {MAX_CELLS:,}")
+        for test in self.tests.split(","):
+            if problem := _past_limit(test, width, length):
+                allowed = [each for each in TESTS if not _past_limit(each, width, length)]
+                raise ValueError(f"{size} {problem}. {_remedy(allowed)}")
         return self
+
+
+def _past_limit(test: str, width: int, length: int) -> str | None:
+    """Why no machine could do this test, if that is so."""
+    if width > _MAX_WIDTH[test]:
+        return f"would not fit in memory for {test}; its short side is at most {_MAX_WIDTH[test]}"
+    if test == "components" and width * length > _MAX_COMPONENTS_CELLS:
+        return f"gives {width * length} cells; the limit for {test} is {_MAX_COMPONENTS_CELLS}"
+    return None
+
+
+def _remedy(tests: Sequence[str]) -> str:
+    return f"Try tests={','.join(tests)}" if tests else "Choose a narrower rectangle"
+
+
+def bytes_needed(test: str, width: int, length: int) -> float:
+    """A generous estimate of one test's memory, from how its states were seen to grow.
+
+    Sets of profiles depend on the width alone. Pieces' imbalances also grow with the length.
+    """
+    if test == "components":
+        states, words = 20 * 2.1 ** (width - 6) * length ** (width / 2), 3.0
+    elif test == "unique":
+        states, words = 1.1e5 * 9 ** (width - 8), 1 + 6 * 1.8 ** (width - 8)
+    else:
+        states, words = 1.1e5 * 5.6 ** (width - 10), 1 + 7.5 * 1.7 ** (width - 10)
+    limbs, slots = width * length // 63 + 1, 6
+    return float(8 * states * (2 * (limbs + words) + slots))
+
+
+def _check_memory(params: Census, free: int) -> None:
+    """The tests run side by side, so their needs add up."""
+    sides = sorted((params.rows, params.cols))
+    needs = {test: bytes_needed(test, *sides) for test in params.tests.split(",")}
+    if sum(needs.values()) > free:
+        least = sorted(needs, key=needs.__getitem__)
+        totals = itertools.accumulate(needs[test] for test in least)
+        fitting = [test for test, total in zip(least, totals, strict=True) if total <= free]
+        raise BadInput(
+            f"rows={params.rows}, cols={params.cols} would not fit in memory: it needs about "
+            f"{sum(needs.values()) / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. "
+            f"{_remedy(fitting)}, or use a larger machine."
+        )
 
 
 def _row(params: Census, item: int, passing: int) -> Row:
@@ -68,7 +101,8 @@ def _row(params: Census, item: int, passing: int) -> Row:
     return {
         "test": params.tests.split(",")[item],
         "boards": 1 << cells,
-        # Taking the dark cells that are present and the light ones that are not is a bijection.
+        # A board is balanced when its dark cells and its absent light cells number as many as all
+        # the light cells. So it is a choice of that many positions.
         "colour_balanced": math.comb(cells, cells // 2),
         "passing": passing,
     }
