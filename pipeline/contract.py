@@ -181,6 +181,8 @@ class Job(Generic[P]):
     """True if `compute` releases the GIL, so that a local run needs no worker processes."""
     warm_up: Callable[[P], None] | None = None
     """Called once before local workers start, to compile kernels."""
+    check_memory: Callable[[P, int], None] | None = None
+    """Told this machine's free bytes before work starts on it. Raises BadInput if too few."""
 
     reference: Callable[[P, int], Iterable[Row] | None] | None = None
     """The rows of one item, by a slow method that shares no code with `compute`.

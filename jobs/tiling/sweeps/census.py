@@ -173,6 +173,7 @@ CENSUS = Job(
     },
     part_size=lambda params: 1,
     threads=True,
+    check_memory=_check_memory,
     reference=_reference,
     label=_label,
     plots=plots.CENSUS,

@@ -7,13 +7,11 @@ import dominosweep
 from dominosweep.jobs.common.numbers.intervals import ratio
 from dominosweep.jobs.tiling.kernels import five_methods
 from dominosweep.jobs.tiling.reference import plain
-from dominosweep.pipeline.data.columns import to_rows
-from dominosweep.pipeline.data.keep import NO_ROWS
-from dominosweep.pipeline.jobcode import registry
-from dominosweep.pipeline.sweeps.compute import Computation
 from tests.harness import tables
+from tests.jobs.tiling.figures import figures
 
-# Legal, fatal and forced moves, and connected boards with one tiling, from separate programs.
+# Legal, fatal and forced moves, and connected boards with one tiling, from programs that share no
+# code with this one.
 KNOWN = {
     (1, 1): (0, 0, 0, 0),
     (1, 7): (48, 10, 38, 12),
@@ -23,13 +21,6 @@ KNOWN = {
     (3, 6): (156784, 48138, 63418, 3639),
     (4, 5): (626252, 202670, 243387, 12480),
 }
-
-
-def figures(name, **values):
-    job = registry.installed_job(name)
-    params = job.params(**values)
-    computed = Computation(job, params, NO_ROWS).write(0, job.size(params), None)
-    return job.figures(params, to_rows(computed.groups))
 
 
 @pytest.mark.parametrize(("shape", "known"), KNOWN.items(), ids=str)
@@ -125,35 +116,12 @@ def test_an_interval_with_one_trial_to_an_item_is_wilsons():
         ("moves", {"rows": 2, "cols": 2, "sample": 1, "hole_probability": 2}, "hole_probability=2"),
         ("crosscheck", {"rows": 5, "cols": 8}, "the limit is 2.36"),
         ("rectangles", {"max_cells": 10**6}, "500"),
-        ("census", {"rows": 10, "cols": 10}, "not fit in memory.*Try tests=tileable"),
-        ("census", {"rows": 14, "cols": 14, "tests": "tileable"}, "not fit in memory"),
+        ("census", {"rows": 13, "cols": 13}, "not fit in memory.*Try tests=tileable"),
+        ("census", {"rows": 2, "cols": 121}, "limit for components is 240"),
+        ("census", {"rows": 15, "cols": 15, "tests": "tileable"}, "not fit in memory"),
         ("census", {"rows": 2, "cols": 2, "tests": "uniqe"}, "Did you mean 'unique'"),
     ],
 )
 def test_bad_parameters_are_refused_at_once(tmp_path, job, params, message):
     with pytest.raises(dominosweep.BadInput, match=message):
         dominosweep.run(job, params, results=tmp_path)
-
-
-CENSUS_SHAPES = [(r, c) for r in range(1, 23) for c in range(1, 22 // r + 1)] + [(5, 5), (4, 7)]
-
-
-def test_the_census_equals_the_sweep():
-    for rows, cols in (shape for shape in CENSUS_SHAPES if shape[0] >= shape[1] or shape[0] > 2):
-        counted, swept = (figures(job, rows=rows, cols=cols) for job in ("census", "boards"))
-        assert counted.items() <= swept.items()
-
-
-def test_the_census_of_7x7_is_the_known_one():
-    found = figures("census", rows=7, cols=7)
-    assert (found["tileable"], found["uniquely_tileable"]) == (1800600894667, 425308904322)
-    assert found["components_balanced"] == 3112080750595
-
-
-def test_census_counts_pass_64_bits():
-    a, b = 1, 1  # A strip is tileable when its cells come in pairs: Fibonacci.
-    for _ in range(199):
-        a, b = b, a + b
-    found = figures("census", rows=200, cols=1)
-    assert found["tileable"] == found["uniquely_tileable"] == found["components_balanced"] == b
-    assert found["boards"] == 2**200
