@@ -12,7 +12,7 @@ from flint import fmpz_mat
 from benchmarks.measure import measure, print_row
 from dominosweep import Board, count_tilings, domino_moves, random_tiling
 from dominosweep.jobs.tiling.single.board import dominoes_of, is_dark
-from dominosweep.jobs.tiling.single.one_board import as_board
+from dominosweep.jobs.tiling.single.board_text import as_board
 
 T = TypeVar("T")
 

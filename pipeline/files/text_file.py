@@ -1,6 +1,6 @@
 """Reading a text file however its editor saved it."""
 
-import codecs
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -20,20 +20,29 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def file_name(file: object) -> str:
+    """The name in a Python function's argument, which must be a string or a path."""
+    if not isinstance(file, str | os.PathLike):
+        raise BadInput(f"{file!r:.60} is not a file's name. Give a string or a Path.")
+    return os.fsdecode(file)
+
+
 def read_text(name: str, max_bytes: int = MAX_BYTES) -> str:
     """The text of a small file, or of standard input for `-`, with plain newlines."""
+    if name == "-" and (sys.stdin is None or sys.stdin.closed):
+        raise BadInput("Standard input is closed. Name a file in place of -.")
     try:
         if name == "-":
             data = sys.stdin.buffer.read(max_bytes + 1)
         else:
             with user_path(name).open("rb") as file:
                 data = file.read(max_bytes + 1)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise BadInput(f"Cannot read {name}: {cause(error)}.") from None
     if len(data) > max_bytes:
         raise BadInput(f"{name} is larger than the limit of {max_bytes:,} bytes.")
     try:
-        text = data.decode(_encoding(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise BadInput(f"{name}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from None
@@ -43,8 +52,8 @@ def read_text(name: str, max_bytes: int = MAX_BYTES) -> str:
 def read_with(
     parse: Callable[[str], T], file: str | os.PathLike[str], max_bytes: int = MAX_BYTES
 ) -> T:
-    """What `parse` makes of a file's text. A complaint of its gets the file's name."""
-    name = os.fspath(file)
+    """What `parse` makes of a file's text. The file's name is put before any `BadInput`."""
+    name = file_name(file)
     text = read_text(name, max_bytes)
     if len(text) > _SLOW_TO_READ:
         note(f"Reading {len(text) // 10**6} million characters, which takes some seconds.")
@@ -52,13 +61,3 @@ def read_with(
         return parse(text)
     except BadInput as error:
         raise BadInput(f"{'Standard input' if name == '-' else name}: {error}") from None
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"

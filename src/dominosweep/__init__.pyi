@@ -15,6 +15,7 @@ from .jobs.games.play.constructions import reduce_hamiltonian as reduce_hamilton
 from .jobs.games.play.solve import solve_game as solve_game
 from .jobs.tiling.cli.board_file import read_board as read_board
 from .jobs.tiling.single.board import Board as Board
+from .jobs.tiling.single.board_text import parse_board as parse_board
 from .jobs.tiling.single.every_tiling import tilings as tilings
 from .jobs.tiling.single.game import TilingGame as TilingGame
 from .jobs.tiling.single.one_board import count_tilings as count_tilings

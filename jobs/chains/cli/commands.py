@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import print_columns, print_json
 from dominosweep.pipeline.errors import BadInput
@@ -18,6 +19,7 @@ from dominosweep.pipeline.wording import counted, digits, grouped
 app = Typer(help="One hand: count its lines, lay one, weigh the odds.")
 
 File = Annotated[str, Argument(metavar="HAND", help="A file of tiles, or - for standard input.")]
+Form = Annotated[str | None, form_option("json tiles digits pairs counted")]
 
 _LARGEST_DOUBLE = 99
 _LARGEST_SIMULATED = 9
@@ -25,23 +27,25 @@ _MOST_GAMES = 10**10
 
 
 @app.command()
-def count(file: File, as_json: Json = False) -> None:
+def count(file: File, form: Form = None, as_json: Json = False) -> None:
     """Count a hand's valid layouts exactly. Up to 10,000 tiles."""
     from dominosweep.jobs.chains.lines.counting import count_layouts
     from dominosweep.jobs.chains.lines.search import total_layouts
     from dominosweep.jobs.chains.lines.trail import why_no_line
-    from dominosweep.jobs.common.cli.hand_file import read_hand
+    from dominosweep.jobs.common.cli.hand_file import hand_in
 
-    tiles = read_hand(file)
+    reading = hand_in(file, form).announced()
+    tiles, notes = reading.value, reading.json_notes()
     try:
         with share_shown("Counting") as progress:
             valid = count_layouts(tiles, progress=progress)
     except BadInput as error:
-        raise BadInput(str(error).replace("=FILE", f"={shlex.quote(file)}")) from None
+        given = f"={shlex.quote(file)}" + (f" form={form}" if form else "")
+        raise BadInput(str(error).replace("=FILE", given)) from None
     total, reason = total_layouts(len(tiles)), None if valid else why_no_line(tiles)
     if as_json:
         answer = {"valid_layouts": digits(valid), "total_layouts": digits(total)}
-        print_json(answer | ({"reason": reason} if reason else {}))
+        print_json(answer | ({"reason": reason} if reason else {}) | notes)
     else:
         print(
             f"{counted(valid, 'valid layout')} of {grouped(total)}{f': {reason}' if reason else ''}"
@@ -52,19 +56,23 @@ def count(file: File, as_json: Json = False) -> None:
 def solve(
     file: File,
     ring: Annotated[bool, Option("--ring", help="The two ends must match too.")] = False,
+    form: Form = None,
     as_json: Json = False,
 ) -> None:
     """Lay every tile in one line, or say why it cannot be done. Up to 2,000,000 tiles."""
     from dominosweep.jobs.chains.lines.trail import find_line, why_no_line
-    from dominosweep.jobs.common.cli.hand_file import read_hand
+    from dominosweep.jobs.common.cli.hand_file import hand_in
     from dominosweep.jobs.common.tiles.hands import format_hand
 
-    tiles = read_hand(file)
+    reading = hand_in(file, form).announced()
+    tiles, notes = reading.value, reading.json_notes()
     if (line := find_line(tiles, ring)) is not None:
         # Indented JSON would have four lines for each tile.
-        print(json.dumps({"possible": True, "line": line}) if as_json else format_hand(line))
+        print(
+            json.dumps({"possible": True, "line": line} | notes) if as_json else format_hand(line)
+        )
     elif as_json:
-        print_json({"possible": False, "reason": why_no_line(tiles, ring)})
+        print_json({"possible": False, "reason": why_no_line(tiles, ring)} | notes)
     else:
         print(f"No {'ring' if ring else 'line'}: {why_no_line(tiles, ring)}.")
 

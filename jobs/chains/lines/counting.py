@@ -1,9 +1,9 @@
 """The valid layouts of one hand or full set, by whichever method is quick, or a quick refusal."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from dominosweep.jobs.chains.lines.search import Search, layouts_from_circuits
-from dominosweep.jobs.common.tiles.hands import Tile
+from dominosweep.jobs.common.tiles.hands import HandLike, as_hand
 from dominosweep.pipeline.errors import BadInput
 
 Progress = Callable[[float], None]
@@ -17,15 +17,26 @@ LARGEST_SET = 40
 _MOST_AHEAD = 20_000_000
 
 
-def count_layouts(tiles: Iterable[Tile], *, progress: Progress = lambda share: None) -> int:
-    """In how many of their t! 2^t orders and turnings these tiles make a line that matches.
+def count_layouts(tiles: HandLike, *, progress: Progress = lambda share: None) -> int:
+    """The number of ways to lay all the tiles in a line so that touching halves match.
 
-    Equal tiles are told apart, and so are a double's two turnings.
+    Equal tiles are told apart, and so are a double's two turnings: t tiles have t! 2^t layouts.
 
-    >>> count_layouts([(1, 2), (2, 2), (2, 3)])
-    4
+    Parameters
+    ----------
+    tiles : pairs of integers or words, or text that `parse_hand` reads.
+    progress : called from time to time with the share of the work that is done.
+
+    Raises
+    ------
+    BadInput : if counting could take very long. The message names the job to run instead.
+
+    Examples
+    --------
+    >>> count_layouts([(1, 2), (2, 2), (2, 3)]), count_layouts("1-2 2-3")
+    (4, 2)
     """
-    search = Search(tuple((a, b) for a, b in tiles))
+    search = Search(tuple(as_hand(tiles)))
     if (size := len(search.tiles)) > MAX_TILES:
         raise BadInput(f"The hand has {size:,} tiles; the limit for counting is {MAX_TILES:,}.")
     double = len(search.values) - 1

@@ -3,6 +3,7 @@
 import math
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
+from numbers import Rational
 
 from flint import arb, ctx, fmpq
 
@@ -11,6 +12,8 @@ from dominosweep.pipeline.errors import BadInput
 GAMES_A_DAY = 720
 DAYS_A_YEAR = Fraction(1461, 4)
 EVEN = Fraction(1, 2)
+
+Chance = Fraction | float | str
 
 MEANINGS = {
     "valid_layouts": "have all touching halves matching",
@@ -24,16 +27,24 @@ MEANINGS = {
 _TEN_DIGITS = Context(prec=10, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
-def games_needed(probability: Fraction, confidence: Fraction = EVEN) -> int | None:
-    """The fewest games that give at least this chance of a win, or None if no number does.
+def games_needed(probability: Chance, confidence: Chance = EVEN) -> int | None:
+    """The least n for which 1 - (1 - probability)^n is at least `confidence`, found exactly.
 
+    Parameters
+    ----------
+    probability : the chance of winning one game: a number, or text such as "1/6" or "5%".
+    confidence : the chance of at least one win that is wanted.
+
+    Returns
+    -------
+    The number of games, or None if no number is enough.
+
+    Examples
+    --------
     >>> games_needed(Fraction(1, 6)), games_needed(Fraction(1, 2), Fraction(7, 8))
     (4, 3)
     """
-    for name, value in (("probability", probability), ("confidence", confidence)):
-        if not 0 <= value <= 1:
-            raise BadInput(f"The {name} {value} must be from 0 to 1.")
-    loss, allowed = 1 - Fraction(probability), 1 - Fraction(confidence)
+    loss, allowed = 1 - _chance(probability, "probability"), 1 - _chance(confidence, "confidence")
     if allowed == 1 or loss == 0:
         return int(allowed < 1)
     if allowed == 0 or loss == 1:
@@ -50,6 +61,21 @@ def games_needed(probability: Fraction, confidence: Fraction = EVEN) -> int | No
         if near is not None and near <= allowed.denominator.bit_length():
             return max(int(near) + (loss ** int(near) > allowed), 1)
         bits *= 2
+
+
+def _chance(value: Chance, name: str) -> Fraction:
+    try:
+        if isinstance(value, str) and value.endswith("%"):
+            chance = Fraction(value[:-1]) / 100
+        elif isinstance(value, Rational):  # NumPy's integers would overflow inside a Fraction.
+            chance = Fraction(int(value.numerator), int(value.denominator))
+        else:
+            chance = Fraction(value if isinstance(value, str | Decimal) else float(value))
+    except (ArithmeticError, TypeError, ValueError):
+        raise BadInput(f"The {name} {value!r:.60} must be a number from 0 to 1.") from None
+    if not 0 <= chance <= 1:
+        raise BadInput(f"The {name} {value} must be from 0 to 1.")
+    return chance
 
 
 def years_for(games: int, games_a_day: Fraction | int = GAMES_A_DAY) -> Fraction:

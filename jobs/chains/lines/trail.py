@@ -12,21 +12,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dominosweep.jobs.common.tiles.hands import Tile, Value, format_hand, format_value
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.jobs.common.text.arguments import as_flag
+from dominosweep.jobs.common.tiles.hands import (
+    HandLike,
+    Tile,
+    Value,
+    as_hand,
+    format_hand,
+    format_value,
+)
 
 _MOST_NAMED = 10
 _WORTH_COMPILING = 400_000
 
 
-def find_line(tiles: Sequence[Tile], ring: bool = False) -> list[Tile] | None:
+def find_line(tiles: HandLike, ring: bool = False) -> list[Tile] | None:
     """The tiles, turned and ordered so that touching halves match, or None if they cannot be.
 
-    In a ring the two ends match as well. This is Hierholzer's algorithm, in linear time.
+    Such a line is an Euler trail, which Hierholzer's algorithm (1873) finds in linear time.
 
+    Parameters
+    ----------
+    tiles : pairs of integers or words, or text that `parse_hand` reads.
+    ring : whether the two ends of the line must match as well.
+
+    Examples
+    --------
     >>> find_line([(1, 2), (3, 2), (3, 3)])
     [(1, 2), (2, 3), (3, 3)]
     """
+    tiles, ring = as_hand(tiles), as_flag(ring, "ring")
     vertices = _vertices(tiles)
     if len(odd := _odd(vertices)) > (0 if ring else 2):
         return None
@@ -77,12 +92,17 @@ def _compiled() -> Callable[..., int]:
     return kernel(_hierholzer)
 
 
-def why_no_line(tiles: Sequence[Tile], ring: bool = False) -> str | None:
-    """What rules out a line or a ring, as a clause, or None if there is one.
+def why_no_line(tiles: HandLike, ring: bool = False) -> str | None:
+    """The reason why `find_line`, given the same arguments, finds no line; or None if it finds one.
 
+    A line exists if the tiles are connected and at most two values appear an odd number of times.
+
+    Examples
+    --------
     >>> why_no_line([(1, 2), (2, 3)], ring=True)
     '2 values appear an odd number of times (1, 3), and a ring allows none'
     """
+    tiles, ring = as_hand(tiles), as_flag(ring, "ring")
     reasons, vertices = [], _vertices(tiles)
     if len(odd := _odd(vertices)) > (0 if ring else 2):
         named = ", ".join(format_value(tiles[h >> 1][h & 1]) for h in odd[:_MOST_NAMED])
@@ -104,8 +124,6 @@ def _more(number: int) -> str:
 
 def _vertices(tiles: Sequence[Tile]) -> NDArray[np.int32]:
     """The vertex of each half."""
-    if set(map(len, tiles)) - {2}:
-        raise BadInput("Each tile must be a pair of values. To read text, use parse_hand.")
     numbers: dict[Value, int] = {}
     return np.fromiter(map(numbers.setdefault, chain.from_iterable(tiles), count()), np.int32)
 

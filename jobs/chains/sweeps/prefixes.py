@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from dominosweep.jobs.chains.lines.counting import (
     LARGEST_SEARCHED_SET,
@@ -19,8 +19,10 @@ from dominosweep.jobs.chains.lines.counting import (
 )
 from dominosweep.jobs.chains.lines.search import Search
 from dominosweep.jobs.common.cli.hand_file import read_hand
-from dominosweep.jobs.common.tiles.hand_marks import MARKED
-from dominosweep.jobs.common.tiles.hands import Tile, format_hand, parse_hand
+from dominosweep.jobs.common.text.arguments import items_of
+from dominosweep.jobs.common.tiles.hand_text import FORMS, is_numeric
+from dominosweep.jobs.common.tiles.hands import Tile, as_tile, format_hand, parse_hand
+from dominosweep.jobs.common.tiles.notation import TILE
 from dominosweep.pipeline.errors import BadInput
 
 MAX_PREFIXES = 1_000_000
@@ -42,6 +44,10 @@ class Prefixes(BaseModel):
         le=LARGEST_SET,
         description=f"a full set; if even, at most {LARGEST_SEARCHED_SET}",
     )
+    # This comes before `hand`, whose validator needs it. The run stores tiles, and so no form.
+    form: str | None = Field(
+        default=None, exclude=True, description=f"the form of a hand's file: {', '.join(FORMS)}"
+    )
     hand: tuple[Tile, ...] | None = Field(
         None,
         description=f"or a hand of up to {MAX_TILES_IN_JOB:,} tiles: a file, or a list of pairs",
@@ -55,11 +61,11 @@ class Prefixes(BaseModel):
 
     @field_validator("hand", mode="before")
     @classmethod
-    def _tiles(cls, given: Any) -> list[Tile] | None:
+    def _tiles(cls, given: Any, info: ValidationInfo) -> list[Tile] | None:
         """The tiles in one fixed order, so that the same hand is always the same run."""
         if given is None:
             return None
-        tiles = _read(given)
+        tiles = _read(given, info.data.get("form"))
         if not 1 <= len(tiles) <= MAX_TILES_IN_JOB:
             raise ValueError(f"it has {len(tiles):,} tiles, and may have 1 to {MAX_TILES_IN_JOB:,}")
         keyed = sorted(sorted((isinstance(half, str), half) for half in tile) for tile in tiles)
@@ -74,6 +80,9 @@ class Prefixes(BaseModel):
                 f"double={self.double} is past the limit of {LARGEST_SEARCHED_SET} for a search. "
                 f"Try: dominosweep run circuits double={self.double}"
             )
+        if self.form is not None and self.hand is None:
+            raise ValueError("form applies only to hand=FILE")
+        self.form = None
         search = self.search()
         wanted = _default_depth(search) if self.depth is None else self.depth
         self.depth = min(wanted, search.edges.total()) if search.ends else 0
@@ -110,23 +119,19 @@ class Prefixes(BaseModel):
         return f"hand_{hashlib.sha256(format_hand(self.hand).encode()).hexdigest()[:8]}{depth}"
 
 
-def _read(given: Any) -> list[Tile]:
-    if isinstance(given, str) and MARKED.match(given) and not os.path.exists(given):  # noqa: PTH110
+def _read(given: Any, form: str | None) -> list[Tile]:
+    if isinstance(given, str) and TILE.match(given) and not os.path.exists(given):  # noqa: PTH110
         # Tiles may be typed in place, but not words: `my-hand` is a file that is missing.
         with contextlib.suppress(BadInput):
-            if all(type(a) is type(b) is int for a, b in parse_hand(given)):
-                return parse_hand(given)
+            if is_numeric(tiles := parse_hand(given, form)):
+                return tiles
     if isinstance(given, str | os.PathLike):
-        return read_hand(given)
+        return read_hand(given, form)
     try:
-        halves = [
-            [half if isinstance(half, str) else half.__index__() for half in tile] for tile in given
-        ]
-        if not any(isinstance(tile, str) for tile in given):
-            return parse_hand(format_hand((a, b) for a, b in halves))
-    except (AttributeError, TypeError, ValueError):
-        pass
-    raise ValueError("it should be a file, or a list of pairs of integers or words")
+        pairs = list(map(as_tile, items_of(given, "a list")))
+    except BadInput:
+        raise ValueError("it should be a file, or a list of pairs of integers or words") from None
+    return parse_hand(format_hand(pairs))  # The same words and numerals as from a file.
 
 
 @lru_cache(maxsize=16)

@@ -2,43 +2,23 @@
 
 import csv
 import re
-import unicodedata
 from collections.abc import Sequence
 
+from dominosweep.jobs.common.text.syntax import Line, plain, unwrapped
 from dominosweep.pipeline.errors import BadInput
 
 SEPARATORS = "\t;,"
 
-Line = tuple[int, str]
-"""A line's number in its file, and its text."""
-
-# Word processors and phones change these as one types.
-_AS_TYPED = {
-    **dict.fromkeys(map(ord, "\u201c\u201d\u201e"), '"'),
-    **dict.fromkeys(map(ord, "\u2018\u2019"), "'"),
-    **dict.fromkeys(map(ord, "\u2010\u2011\u2013\u2212"), "-"),
-    **dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f\u3000"), " "),
-    **dict.fromkeys(map(ord, "\uff0c\u3001"), ","),
-    **{0xFF10 + digit: str(digit) for digit in range(10)},
-    **dict.fromkeys(map(ord, "\ufeff\u200b\u00ad\ufe0e\ufe0f\x1a"), ""),
-}
 _QUOTED = re.compile(r'(?<![^\s,;])"[^"]*(?:""[^"]*)*"')
 _NEEDS_QUOTES = re.compile(
-    r'[,;"]|^[#\[{(]|^[-*\u2022](\s|$)|^(card\s*#?)?\s*\d+[:.)]|^card\s*\d', re.IGNORECASE
+    r'[,;"]|^[#\[{(]|^[-*\u2022](\s|$)|^(card\s*#?)?\s*\d+([:.)]| - )|^card\s*\d', re.IGNORECASE
 )
-_NOTHING = re.compile(r'(?:[\s,;]|""(?!"))*|sep=.|```\w*')
-
-
-def normal(text: str) -> str:
-    """One spelling for each accent, quote, hyphen and space."""
-    if text.isascii() and "\x1a" not in text:
-        return text
-    return unicodedata.normalize("NFC", text.translate(_AS_TYPED))
+_NOTHING = re.compile(r'(?:[\s,;]|""(?!"))*')
 
 
 def lines_of(text: str) -> list[Line]:
     """The lines that hold something."""
-    lines = enumerate(map(str.strip, normal(text).split("\n")), 1)
+    lines = enumerate(map(str.strip, unwrapped(plain(text)).split("\n")), 1)
     return [(number, line) for number, line in lines if not _NOTHING.fullmatch(line)]
 
 

@@ -5,10 +5,12 @@ import json
 import random
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import output_path, print_json, replacing
 from dominosweep.pipeline.errors import BadInput, note
@@ -26,6 +28,7 @@ MAX_PLOTTED, MAX_ON_A_CARD = 33, 20
 Symbols = Annotated[int, Option(metavar="K", help="Symbols on each card.")]
 Cards = Annotated[int | None, Option(metavar="N", help="Only so many cards; else all.")]
 Words = Annotated[str | None, Option(metavar="FILE", help="Your own words, one to a line.")]
+WordsForm = Annotated[str | None, form_option("json markdown lines", "word list")]
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="Fixes the shuffle; else random.")]
 
 
@@ -34,7 +37,8 @@ def make(
     symbols: Symbols = 8,
     cards: Cards = None,
     words: Words = None,
-    form: Annotated[
+    form: WordsForm = None,
+    output_format: Annotated[
         str | None, Option("--format", metavar="text|csv|json", help="Else text.")
     ] = None,
     as_json: Json = False,
@@ -43,14 +47,16 @@ def make(
     import numpy as np
 
     from dominosweep.jobs.dobble.cli.cells import quoted
-    from dominosweep.jobs.dobble.cli.deck_file import words_for
+    from dominosweep.jobs.dobble.cli.word_file import words_for
     from dominosweep.jobs.dobble.decks.orders import existence, full_size
 
-    if form not in ((None, "json") if as_json else (None, "text", "csv", "json")):
-        raise BadInput(f"--format {form!r}: choose text, csv or json, or else --json alone.")
+    if output_format not in ((None, "json") if as_json else (None, "text", "csv", "json")):
+        raise BadInput(
+            f"--format {output_format!r}: choose text, csv or json, or else --json alone."
+        )
     deck = _deck(symbols, cards)
-    numbers = map(str, range(1, deck.symbol_count + 1))
-    names = list(numbers) if words is None else words_for(deck, words)
+    reading = None if words is None else words_for(deck, words, form)
+    names = reading.value if reading else list(map(str, range(1, deck.symbol_count + 1)))
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # What check reads, whatever the locale.
 
@@ -58,13 +64,14 @@ def make(
         table = np.array(spelled, object)
         return (table[card].tolist() for card in deck.cards)
 
-    if as_json or form == "json":
+    if as_json or output_format == "json":
         facts = {
             "card_count": str(len(deck.cards)),
             "symbol_count": str(deck.symbol_count),
             "symbols_per_card": symbols,
             "full": len(deck.cards) == full_size(symbols - 1),
             "plane": existence(symbols - 1),
+            **(reading.json_notes() if reading else {}),
         }
         print(json.dumps(facts, indent=2).removesuffix("\n}"), end=',\n  "cards": [')
         for place, row in enumerate(rows(list(map(json.dumps, names)))):
@@ -72,8 +79,8 @@ def make(
         print("\n  ]\n}")
     else:
         spaced = any(" " in name for name in names)
-        separator = "," if form == "csv" else ", " if spaced else " "
-        spell = _csv_cell if form == "csv" else quoted
+        separator = "," if output_format == "csv" else ", " if spaced else " "
+        spell = _csv_cell if output_format == "csv" else quoted
         for row in rows(names if words is None else list(map(spell, names))):
             print(separator.join(row))
 
@@ -83,23 +90,27 @@ def check(
     file: Annotated[
         str, Argument(metavar="FILE", help="One card to a line, or - for standard input.")
     ],
+    form: Annotated[str | None, form_option("table lines json markdown matrix")] = None,
     as_json: Json = False,
 ) -> None:
     """Name a deck's faults, or its missing cards. Up to 70,000 cards."""
     from dominosweep.jobs.dobble.cli import verdict
-    from dominosweep.jobs.dobble.cli.deck_file import read_with_lines
+    from dominosweep.jobs.dobble.cli.deck_file import deck_in
     from dominosweep.jobs.dobble.decks.checking import check_deck
     from dominosweep.pipeline.files.formats import printable
 
     with share_shown("Checking") as progress:
-        reading = read_with_lines(file)
-        result = check_deck(reading.cards, progress=progress)
-    for hint in verdict.likely_causes(result, reading):
+        reading = deck_in(file, form).announced()
+        result = check_deck(reading.value.cards, progress=progress)
+    hints = tuple(verdict.likely_causes(result, reading.value))
+    for hint in hints:
         note(hint)
     if as_json:
-        print_json(verdict.as_json(result))
+        notes = replace(reading, notes=reading.notes + hints).json_notes()
+        print_json(verdict.as_json(result) | notes)
     else:
-        print("\n".join(map(printable, verdict.sentences(result, reading.lines))))
+        lines = [number for number, _ in reading.value.lines]
+        print("\n".join(map(printable, verdict.sentences(result, lines))))
     if not result.valid:
         raise Exit(1)
 
@@ -128,6 +139,7 @@ def print_cards(
         str | None, Option(metavar="DIR", help="Your own pictures, PNG or JPEG.")
     ] = None,
     words: Words = None,
+    form: WordsForm = None,
     font: Annotated[
         str | None, Option(metavar="FILE.ttf", help="For the words; else DejaVu Sans.")
     ] = None,
@@ -139,7 +151,7 @@ def print_cards(
 ) -> None:
     """Make a PDF of round cards to cut out. Up to 20 symbols a card."""
     from dominosweep.jobs.dobble.cards.sheets import Sheet, write_pdf
-    from dominosweep.jobs.dobble.cli.deck_file import words_for
+    from dominosweep.jobs.dobble.cli.word_file import words_for
     from dominosweep.jobs.dobble.decks.making import require_enough
 
     if images is not None and words is not None:
@@ -162,7 +174,7 @@ def print_cards(
         artwork = (
             symbol_artwork(built_in(deck.symbol_count))
             if words is None
-            else word_artwork(words_for(deck, words), user_path(font) if font else None)
+            else word_artwork(words_for(deck, words, form).value, user_path(font) if font else None)
         )
     seed = random.randrange(10**6) if seed is None else seed
     with replacing(path) as file, share_shown("Laying out") as progress:
@@ -177,19 +189,20 @@ def print_cards(
 def play(
     symbols: Symbols = 8,
     words: Words = None,
+    form: WordsForm = None,
     rounds: Annotated[int, Option(metavar="N", min=1, help="How many pairs of cards.")] = 10,
     seed: Seed = None,
 ) -> None:
     """Name the symbol that two cards share, against the clock. Up to 20 symbols a card."""
     from dominosweep.jobs.dobble.cards.symbols import built_in
-    from dominosweep.jobs.dobble.cli.deck_file import words_for
     from dominosweep.jobs.dobble.cli.play import converse
+    from dominosweep.jobs.dobble.cli.word_file import words_for
 
     if words == "-":
         raise BadInput("Answers are read from standard input, so put the words in a file.")
     deck, rng = _deck(symbols, None, ("play with", MAX_ON_A_CARD)), random.Random(seed)
     own = [symbol.name for symbol in built_in(deck.symbol_count)]
-    names = own if words is None else words_for(deck, words)
+    names = own if words is None else words_for(deck, words, form).value
     converse(deck.cards.tolist(), rng.sample(names, len(names)), rounds, rng)
 
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
-from dominosweep.jobs.dobble.cli.cells import normal
+from dominosweep.jobs.common.text.syntax import plain
 
 _HELP = "Type the symbol that is on both cards, or its start. Or ? to give up, or quit."
 _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
@@ -82,7 +82,7 @@ def _ask(shown: Sequence[str]) -> str | None:
     """A name on the table; nothing, to give up; or None, to quit. A slip costs only time."""
     while True:
         try:
-            typed = " ".join(normal(input("> ")).split())
+            typed = " ".join(plain(input("> ")).split())
         except EOFError:
             print()
             return None

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from dominosweep.jobs.dobble.cli.cells import quoted
-from dominosweep.jobs.dobble.cli.deck_text import Reading
+from dominosweep.jobs.dobble.cli.deck_lines import Table
 from dominosweep.jobs.dobble.decks.checking import DeckCheck, Symbols
 from dominosweep.jobs.dobble.decks.orders import Existence, existence, explanation, full_size
 from dominosweep.pipeline.wording import counted
@@ -105,21 +105,22 @@ def _faults(check: DeckCheck, lines: Sequence[int]) -> Iterator[str]:
     yield from first_of(pairs, check.bad_pairs, "bad pair")
 
 
-def likely_causes(check: DeckCheck, reading: Reading) -> Iterator[str]:
-    """What the reader would not guess, since it could also be a real fault."""
+def likely_causes(check: DeckCheck, table: Table) -> Iterator[str]:
+    """Hints on how the file may have been misread. Each could also be a real fault of the deck."""
     if check.symbols_per_card == 1:
         yield "A line is read as one symbol. Put spaces, commas, semicolons or tabs between them."
     if check.valid or check.symbols_per_card == 1:
         return
-    cards, uses = reading.cards, Counter(chain.from_iterable(reading.cards))
+    cards, uses = table.cards, Counter(chain.from_iterable(table.cards))
     spellings: dict[str, str] = {}
     for name in uses:
         other = spellings.setdefault(name.lower().lstrip("0").removesuffix(".0"), name)
         if other != name and (len(name) > 1 or len(other) > 1):
             yield f"{other!r} and {name!r} are read as different symbols. Spell them alike if not."
             break
-    if reading.lines and len(cards) > 2 and all(uses[name] == 1 for name in cards[0]):
-        yield f"If line {reading.lines[0]} is a heading, delete it or start it with '# '."
+    for place, role in ((0, "heading"), (-1, "footer")):
+        if table.lines and len(cards) > 2 and all(uses[name] == 1 for name in cards[place]):
+            yield f"If line {table.lines[place][0]} is a {role}, delete it or start it with '# '."
     if all(card[0] == str(place) for place, card in enumerate(cards, 1)):
         yield "If the first column only numbers the cards, delete it or head it 'card'."
     if check.card_count < check.symbols_per_card and check.bad_pairs:

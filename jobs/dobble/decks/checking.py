@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from dominosweep.jobs.common.text.arguments import items_of
 from dominosweep.jobs.dobble.decks.completion import Completion, complete
 from dominosweep.jobs.dobble.decks.pairs import Progress, bad_partners
 from dominosweep.pipeline.errors import BadInput
@@ -51,22 +52,42 @@ class DeckCheck:
 def check_deck(
     cards: Iterable[Iterable[Hashable]], *, progress: Progress | None = None
 ) -> DeckCheck:
-    """Check every pair of cards. Symbols may be numbers, words, or any other hashable values.
+    """Check that every two cards of a deck share exactly one symbol.
 
+    Parameters
+    ----------
+    cards : a list of symbols for each card. They may be numbers, words or other hashable values.
+    progress : called from time to time with the share of the work that is done.
+
+    Returns
+    -------
+    The deck's faults; or, if it has none, the cards that would make it full.
+
+    Examples
+    --------
     >>> check_deck([[1, 2, 3], [1, 4, 5], [2, 3, 4]]).pairs
     [(1, 3, (2, 3))]
     """
     numbers: dict[Hashable, int] = defaultdict(count().__next__)
     deck, sizes, repeated = [], [], {}
-    for place, card in enumerate(cards, 1):
+    expected = "a list of cards, each a list of symbols. For a file, use read_deck"
+    for place, card in enumerate(items_of(cards, expected), 1):
         symbols = _symbols_of(card, place)
-        distinct = dict.fromkeys(symbols)
+        try:
+            distinct = dict.fromkeys(symbols)
+        except TypeError:
+            raise BadInput(f"Card {place} is {symbols!r:.40}. Use numbers or words.") from None
         if len(distinct) < len(symbols):
             repeated[place] = tuple(each for each, times in Counter(symbols).items() if times > 1)
         deck.append(list(map(numbers.__getitem__, distinct)))
         sizes.append(len(symbols))
     if len(deck) < 2:
         raise BadInput(f"A deck needs at least two cards, one to a line, and this has {len(deck)}.")
+    for symbol in numbers:
+        if symbol is None or (not isinstance(symbol, str) and str(symbol) in ("nan", "<NA>")):
+            raise BadInput(
+                f"{symbol!r} is a missing value, not a symbol. Leave it out of its card."
+            )
     names = [*numbers, LOST_SYMBOL]
 
     def named(symbols: Iterable[int]) -> Symbols:

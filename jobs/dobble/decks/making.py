@@ -28,10 +28,22 @@ class Deck:
 
 
 def make_deck(symbols: int, cards: int | None = None) -> list[list[int]]:
-    """A checked deck with so many symbols on each card, numbered from 1.
+    """A Dobble deck: every two cards share exactly one symbol.
 
-    It is the full deck where we can build one, and else the largest that we can, with a note.
+    If `symbols` - 1 is a prime power, the cards are the lines of the projective plane of that
+    order. Otherwise the deck is the largest that a smaller plane gives, and a note says why.
 
+    Parameters
+    ----------
+    symbols : how many are on each card, from 2 to 257.
+    cards : how many cards to make, at least 3. By default, all.
+
+    Returns
+    -------
+    A list of symbols, numbered from 1, for each card. Every pair of cards has been checked.
+
+    Examples
+    --------
     >>> make_deck(3)
     [[1, 3, 5], [2, 4, 5], [1, 4, 6], [2, 3, 6], [1, 2, 7], [3, 4, 7], [5, 6, 7]]
     """

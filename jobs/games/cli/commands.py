@@ -2,10 +2,12 @@
 
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
+from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import print_json
 from dominosweep.pipeline.errors import BadInput, Unfinished, note
@@ -59,15 +61,17 @@ def solve(
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Past it the answer is unknown; inf for none.")
     ] = 60,
+    form: Annotated[str | None, form_option("json lines row")] = None,
     as_json: Json = False,
 ) -> None:
     """Find the value for player 1's side, and a best line. Up to 8 players and 5,000 tiles."""
-    from dominosweep.jobs.common.cli.hand_file import read_hands
+    from dominosweep.jobs.common.cli.hand_file import game_in
     from dominosweep.jobs.games.play.rules import new_game
     from dominosweep.jobs.games.play.solve import Solver
     from dominosweep.jobs.games.play.translation import RULES, construction_of, reduction_in
 
-    game = new_game(read_hands(file), rules, score, teams, _ends(ends), turn)
+    reading = game_in(file, form).announced()
+    game = new_game(reading.value, rules, score, teams, _ends(ends), turn)
     sizes = " + ".join(f"{len(hand):,}" for hand in game.hands)
     note(f"Read {counted(len(game.hands), 'player')}. Tiles in hand: {sizes}.")
     if (kind := construction_of(game.hands)) and not reduction_in(game):
@@ -77,7 +81,7 @@ def solve(
             f"--rules {RULES[kind]} from the opening{opposed}."
         )
     proved = _Proved()
-    show = _print_json if as_json else _print_text
+    show = partial(_print_json, notes=reading.json_notes()) if as_json else _print_text
     try:
         with share_shown("Searching, at most until the time limit") as progress:
             _prove(Solver(game, time_limit, progress), moves, proved)
@@ -111,7 +115,7 @@ def _prove(solver: "Solver", with_moves: bool, proved: _Proved) -> None:
         proved.moves[move] = solver.value_of(score), outcome_of(score)
 
 
-def _print_json(proved: _Proved, with_moves: bool, points: bool) -> None:
+def _print_json(proved: _Proved, with_moves: bool, points: bool, notes: dict[str, Any]) -> None:
     solution = proved.solution
     answer: dict[str, Any] = {
         "value": proved.value,
@@ -126,7 +130,7 @@ def _print_json(proved: _Proved, with_moves: bool, points: bool) -> None:
         ]
     if solution and solution.graph:
         answer["graph"] = solution.graph._asdict()
-    print_json(answer)
+    print_json(answer | notes)
 
 
 def _print_text(proved: _Proved, with_moves: bool, points: bool) -> None:
@@ -175,18 +179,18 @@ def _about_graph(graph: "GraphAnswer") -> str:
 @app.command()
 def reduce(
     kind: Annotated[str, Argument(metavar="hamiltonian|geography", help="The problem.")],
-    file: Annotated[str, Argument(metavar="FILE", help="An edge list; - for standard input.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A graph; - for standard input.")],
     start: Annotated[
         str | None, Option(metavar="VERTEX", help="Where geography starts; else the first named.")
     ] = None,
     players: Annotated[
         int, Option(metavar="N", help="2 to 8. The extra seats may be on either team.")
     ] = 2,
+    form: Annotated[str | None, form_option("edges counted matrix dimacs graph6")] = None,
     as_json: Json = False,
 ) -> None:
     """Turn a graph into hands. Given them, game solve answers for the graph as well."""
-    from dominosweep.jobs.common.tiles.hand_marks import value_of
-    from dominosweep.jobs.common.tiles.hands import format_hand, format_value
+    from dominosweep.jobs.common.tiles.hands import format_hand, format_value, value_of
     from dominosweep.jobs.games.cli.graph_file import read_graph
     from dominosweep.jobs.games.play.constructions import reduce_geography, reduce_hamiltonian
     from dominosweep.jobs.games.play.translation import RULES
@@ -195,7 +199,8 @@ def reduce(
         raise BadInput(f"Unknown problem {kind!r}. Choose hamiltonian or geography.")
     if start is not None and kind != "geography":
         raise BadInput("A Hamiltonian path may start anywhere. Leave out --start.")
-    vertices, edges, _ = read_graph(file)
+    reading = read_graph(file, form, directed=kind == "geography").announced()
+    vertices, edges = reading.value
     size = f"{len(vertices):,} {'vertex' if len(vertices) == 1 else 'vertices'}"
     if kind == "hamiltonian":
         hands = reduce_hamiltonian(edges, vertices=vertices, players=players)
@@ -206,6 +211,6 @@ def reduce(
         size += f" and {counted(len(edges), 'arc')}, starting at {format_value(origin)}"
     note(f"Read {size}. Solve the hands with: dominosweep game solve FILE --rules {RULES[kind]}")
     if as_json:
-        print_json({"hands": hands})
+        print_json({"hands": hands} | reading.json_notes())
     else:
         print("\n".join(map(format_hand, hands)))

@@ -2,22 +2,29 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from dominosweep.jobs.common.tiles.hand_marks import value_of
-from dominosweep.jobs.common.tiles.hands import Value
+from dominosweep.jobs.common.text.forms import Misfit, Reading
+from dominosweep.jobs.common.tiles.hands import Value, value_of
 from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.wording import counted
+
+Edge = tuple[Value, Value]
 
 MAX_NAME = 200
 
-_PLAIN = {0x201C: '"', 0x201D: '"', 0x201E: '"', 0x2212: "-", 0x200B: "", 0xFEFF: "", 0x1A: ""}
+_MOST_NOTES = 5
 _TOKEN = re.compile(
     r"""(?P<data>"?\{.*)|(?P<comment>\#.*)|"(?P<quoted>(?:[^"]|"")*+)"|(?P<comma>[,;\t])"""
     r"""|(?P<bare>\([^()]*+\)|[^\s,;"()\[\]{}]++)|\s|(?P<stray>.)"""
 )
-_ARROW = re.compile(r"-++>?|[\u2013\u2014]>?|\u2192")
-_JOINED = re.compile(r".+[-|:>\u2013\u2014\u2192].+|\(.*\)")
+_ARROW = re.compile(r"-++>?|\u2192")
+_JOINED = re.compile(r".+[-|:>\u2192].+|\(.*\)")
 _NUMBERS = re.compile(r"(?:[-+]?(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+(?: |$))++", re.IGNORECASE)
+_INTEGER = re.compile(r"[-+]?\d+")
+_LONE_VERTEX = re.compile(r"\w|\w[^\WA-Z]*(?: \w+)*|\w+\d")
 _ERROR_CELL = re.compile(r'(?:^|[,;\t])"?(#(?:N/A|DIV/0!|NAME\?|(?:NULL|NUM|REF|VALUE)!))')
 _HEADINGS = tuple(
     re.compile(rf"(?:{words})(?:[ _]?(?:id|node|vertex))?|(?:node|vertex)[ _]?[{marks}]", re.I)
@@ -26,70 +33,82 @@ _HEADINGS = tuple(
 
 
 class Graph(NamedTuple):
-    """Vertices in order of first mention, edges as written, and remarks on the reading."""
+    """Vertices in order of first mention, and edges as written."""
 
     vertices: list[Value]
-    edges: list[tuple[Value, Value]]
-    remarks: list[str]
+    edges: list[Edge]
+
+    @property
+    def size(self) -> str:
+        """The numbers of vertices and edges, in words."""
+        noun = "vertex" if len(self.vertices) == 1 else "vertices"
+        return f"{len(self.vertices):,} {noun} and {counted(len(self.edges), 'edge')}"
 
 
-class _Line(NamedTuple):
+class Row(NamedTuple):
+    """A line of the file, split into cells. `has_data` is true if it ends in networkx's `{...}`."""
+
     number: int
     text: str
     cells: list[str]
     has_data: bool
 
-    def refuse(self, problem: str) -> BadInput:
-        return BadInput(f"line {self.number}: {self.text.strip()[:60]!r} {problem}")
+    def about(self, problem: str) -> str:
+        """A sentence on this line."""
+        return f"line {self.number}: {self.text.strip()[:60]!r} {problem}"
+
+    def refuse(self, problem: str) -> Misfit:
+        """The error for a line that is no edge."""
+        return Misfit(self.about(problem), reach=self.number)
 
 
-def parse_edge_list(text: str) -> Graph:
-    """One edge to a line: two names, then perhaps its data. A name alone is a vertex.
+def rows_of(text: str) -> list[Row]:
+    """The lines that are not blank or comments."""
+    rows = (_split(number, line) for number, line in enumerate(text.split("\n"), 1))
+    return [row for row in rows if row.cells]
 
-    >>> parse_edge_list("0 1 {'weight': 2}\\n1 b {}\\nc")[:2]
-    ([0, 1, 'b', 'c'], [(0, 1), (1, 'b')])
+
+def read(rows: list[Row]) -> Reading[Graph]:
+    """One edge to a row: two names, then perhaps its data. A name alone is a vertex.
+
+    >>> read(rows_of("0 1 {'weight': 2}\\n1 b {}\\nc")).value
+    Graph(vertices=[0, 1, 'b', 'c'], edges=[(0, 1), (1, 'b')])
     """
-    numbered = enumerate(unicodedata.normalize("NFC", text).translate(_PLAIN).split("\n"), 1)
-    lines = [line for line in (_split(*each) for each in numbered) if line.cells]
-    remarks: list[str] = []
-    lines = _named_columns(lines, remarks) if _heading(lines) else _first_columns(lines, remarks)
-    if not lines:
-        raise BadInput("there are no edges. Write one to a line, like: 0 1")
-    edges = [line.cells for line in lines if len(line.cells) == 2]
-    on_edges = {name for edge in edges for name in edge}
-    are_compound = any(map(_JOINED.fullmatch, on_edges))  # Such as (0, 1), in a grid.
+    notes, doubt = [], ""
+    if columns := _header(rows):
+        notes.append(f"Read line {rows[0].number} as the names of the columns.")
+        rows = [_in_columns(row, rows[0], columns) for row in rows[1:]]
+    else:
+        rows = [row._replace(cells=list(filter(None, row.cells))) for row in rows]
+        doubt = next(_extra_columns(rows), "") or next(_odd_lines(rows), "")
+        if any(len(row.cells) > 2 for row in rows):
+            notes.append("Read the first two columns as an edge, and ignored the others.")
+        rows = [row._replace(cells=row.cells[:2]) for row in rows]
+    if not rows:
+        raise Misfit("there are no edges. Write one to a line, like: 0 1", reach=0)
     spellings: dict[Value, str] = {}
-    for line in lines:
-        if len(line.cells) == 1:
-            [name] = line.cells
-            is_like_edge = _JOINED.fullmatch(name) and not are_compound
-            if line.has_data or is_like_edge:
-                raise line.refuse("may be an edge or a vertex. Write two names, like: 0 1")
-            remarks.append(f"Read line {line.number}, {name[:40]!r}, as a vertex, not an edge.")
-        for name in line.cells:
+    for row in rows:
+        for name in row.cells:
             if (other := spellings.setdefault(value_of(name), name)) != name:
-                raise line.refuse(f"has {name[:40]}, but {other[:40]} came before. Use one name.")
-    alike: dict[str, str] = {}
-    for name in spellings.values():
-        other = alike.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        if other != name:
-            remarks.append(f"Read {other[:40]!r} and {name[:40]!r} as two vertices.")
-    words = [name for name in spellings if isinstance(name, str)]
-    if len(words) == 1 and len(spellings) > 3:
-        remarks.append(f"Read {words[0][:40]!r} as a vertex, though all the others are integers.")
-    return Graph(list(spellings), [(value_of(u), value_of(v)) for u, v in edges], remarks)
+                problem = f"has {name[:40]}, but {other[:40]} came before. Use one name."
+                raise BadInput(row.about(problem))
+    edges = [(value_of(row.cells[0]), value_of(row.cells[1])) for row in rows if row.cells[1:]]
+    graph = Graph(list(spellings), edges)
+    notes += islice(_slips(rows, graph), _MOST_NOTES)
+    doubt = doubt or next(_lone_names(rows), "")
+    return Reading(graph, f"an edge list of {graph.size}", tuple(notes), doubt=doubt)
 
 
-def _split(number: int, text: str) -> _Line:
+def _split(number: int, text: str) -> Row:
     """The cells between commas, semicolons or tabs, or else between spaces."""
-    line, groups = _Line(number, text, [], False), [list[str]()]
+    row, groups = Row(number, text, [], False), [list[str]()]
     if not text.startswith("# ") and (error := _ERROR_CELL.search(text)):
-        raise line.refuse(f"has a spreadsheet's {error[1]}, which is no comment. Mend the cell.")
-    for token in () if re.match(r'"#|sep=.?$', text) else _TOKEN.finditer(text):
+        raise row.refuse(f"has a spreadsheet's {error[1]}, which is no comment. Mend the cell.")
+    for token in () if text.startswith('"#') else _TOKEN.finditer(text):
         if token["stray"] or (token["data"] and "}" not in token["data"]):
-            raise line.refuse("is not an edge. Write two names, like: 0 1")
+            raise row.refuse("is not an edge. Write two names, like: 0 1")
         if token["data"]:
-            line = line._replace(has_data=True)
+            row = row._replace(has_data=True)
         elif token["comma"]:
             groups.append([])
         elif name := token["bare"] or (token["quoted"] or "").replace('""', '"').strip():
@@ -101,66 +120,102 @@ def _split(number: int, text: str) -> _Line:
     if len(cells) > 2 and _ARROW.fullmatch(cells[1]):
         del cells[1]
     if any(len(cell) > MAX_NAME for cell in cells):
-        raise line.refuse(f"has a name longer than the limit of {MAX_NAME} characters.")
-    return line._replace(cells=cells)
+        raise row.refuse(f"has a name longer than the limit of {MAX_NAME} characters.")
+    return row._replace(cells=cells)
 
 
-def _heading(lines: list[_Line]) -> list[int]:
+def _header(rows: list[Row]) -> list[int]:
     """The columns of an edge's two ends, if the first line names them."""
-    if not lines or lines[0].has_data:
+    if not rows or rows[0].has_data:
         return []
-    cells, below = lines[0].cells, {cell for line in lines[1:] for cell in line.cells}
+    cells, below = rows[0].cells, {cell for row in rows[1:] for cell in row.cells}
     found = [[n for n, cell in enumerate(cells) if each.fullmatch(cell)] for each in _HEADINGS]
     columns = [places[0] for places in found if len(places) == 1 and cells[places[0]] not in below]
     return columns if len(columns) == 2 else []
 
 
-def _named_columns(lines: list[_Line], remarks: list[str]) -> list[_Line]:
-    columns, width, rows = _heading(lines), len(lines[0].cells), []
-    remarks.append(f"Read line {lines[0].number} as the names of the columns.")
-    for line in lines[1:]:
-        ends = [line.cells[n] if n < len(line.cells) else "" for n in columns]
-        if len(line.cells) > width or not ends[0]:
-            raise line.refuse(f"does not fit the columns that line {lines[0].number} names.")
-        rows.append(line._replace(cells=list(filter(None, ends))))
-    return rows
+def _in_columns(row: Row, header: Row, columns: list[int]) -> Row:
+    ends = [row.cells[n] if n < len(row.cells) else "" for n in columns]
+    if len(row.cells) > len(header.cells) or not ends[0]:
+        raise row.refuse(f"does not fit the columns that line {header.number} names.")
+    return row._replace(cells=list(filter(None, ends)))
 
 
-def _first_columns(lines: list[_Line], remarks: list[str]) -> list[_Line]:
-    """Refusing what may be a heading, an adjacency list, or names with spaces in them."""
-    lines = [line._replace(cells=list(filter(None, line.cells))) for line in lines]
-    if len(lines) > 1:
-        _check_title(lines[0], lines[1:], remarks)
-    edges = [line for line in lines if len(line.cells) > 1]
-    for line in edges:
-        ends, more = line.cells[:2], line.cells[2:]
+def _extra_columns(rows: list[Row]) -> Iterator[str]:
+    """Doubts that the cells after the first two are an edge's data.
+
+    They could also be more neighbours in an adjacency list, or the rest of a name with a space.
+    """
+    edges = [row for row in rows if len(row.cells) > 1]
+    names = [name for row in edges for name in row.cells[:2]]
+    vertices, are_integers = set(names), all(map(_INTEGER.fullmatch, names))
+
+    def could_be_vertex(cell: str) -> bool:
+        if cell in vertices or are_integers:
+            return cell in vertices or bool(_INTEGER.fullmatch(cell)) or len(edges) == 1
+        return not _NUMBERS.fullmatch(cell) and (len(cell) == 1 or len(vertices) == len(names))
+
+    is_ragged = len({len(row.cells) for row in edges}) > 1
+    for row in edges:
+        ends, more = row.cells[:2], row.cells[2:]
         is_crowded = any(" " in name and _NUMBERS.fullmatch(name) for name in ends)
-        if is_crowded or (more and (line.has_data or not _NUMBERS.fullmatch(" ".join(more)))):
-            raise line.refuse(
+        words = [cell for cell in more if not _NUMBERS.fullmatch(cell)]
+        if is_crowded or (more and row.has_data) or any(map(could_be_vertex, words)):
+            yield row.about(
                 "has more than two names. Write one edge to a line, put names with spaces in "
                 "double quotes, and begin a heading with #."
             )
-        if len(line.cells) != len(edges[0].cells):
-            raise line.refuse(
-                f"has {len(line.cells)} columns, but line {edges[0].number} has "
-                f"{len(edges[0].cells)}. Write one edge to a line, not an adjacency list."
+        if is_ragged and any(map(could_be_vertex, more)):
+            other = next(each for each in edges if len(each.cells) != len(row.cells))
+            first, second = sorted([row, other])
+            yield second.about(
+                f"has {len(second.cells)} columns, but line {first.number} has "
+                f"{len(first.cells)}. Write one edge to a line, not an adjacency list."
             )
-    if edges and len(edges[0].cells) > 2:
-        remarks.append("Read the first two columns as an edge, and ignored the others.")
-    return [line._replace(cells=line.cells[:2]) for line in lines]
 
 
-def _check_title(first: _Line, rest: list[_Line], remarks: list[str]) -> None:
-    """Refuse a first line that is unlike all the others, and shares no vertex with them."""
-    names = {name for line in rest for name in line.cells[:2]}
-    if first.has_data:
+def _odd_lines(rows: list[Row]) -> Iterator[str]:
+    """Doubts about a first or last line that is unlike the others, and shares no vertex."""
+    if len(rows) < 2:
         return
-    if first.cells == [str(len(names)), str(len(rest))]:
-        remarks.append(f"Read line {first.number} as an edge. If it gives sizes, begin it with #.")
-    if not names.isdisjoint(first.cells[:2]):
-        return
-    is_wordy = not _NUMBERS.fullmatch(" ".join(first.cells[:2]))
-    if is_wordy and (all(map(_NUMBERS.fullmatch, names)) or _heading(rest)):
-        raise first.refuse("may be a heading. Begin it with #, or else move it down.")
-    if len(first.cells) > 1 and all(line.has_data for line in rest):
-        raise first.refuse("may be a heading. Begin it with #, or else end it with {}.")
+    for row, rest, role in ((rows[0], rows[1:], "heading"), (rows[-1], rows[:-1], "footer")):
+        names = {name for each in rest for name in each.cells[:2]}
+        if row.has_data or not names.isdisjoint(row.cells[:2]):
+            continue
+        is_wordy = not _NUMBERS.fullmatch(" ".join(row.cells[:2]))
+        if is_wordy and (all(map(_NUMBERS.fullmatch, names)) or _header(rest)):
+            yield row.about(f"may be a {role}. Begin it with #.")
+        elif role == "heading" and len(row.cells) > 1 and all(each.has_data for each in rest):
+            yield row.about("may be a heading. Begin it with #, or else end it with {}.")
+
+
+def _lone_names(rows: list[Row]) -> Iterator[str]:
+    """Doubts that a name alone on its line is a vertex."""
+    on_edges = {name for row in rows if len(row.cells) == 2 for name in row.cells}
+    are_compound = any(map(_JOINED.fullmatch, on_edges))  # Such as (0, 1), in a grid.
+    for row in rows:
+        if len(row.cells) > 1:
+            continue
+        if row.has_data or (_JOINED.fullmatch(row.cells[0]) and not are_compound):
+            yield row.about("may be an edge or a vertex. Write two names, like: 0 1.")
+        if not on_edges and not _LONE_VERTEX.fullmatch(row.cells[0]):
+            yield row.about("may be a vertex, or a graph in a form that is damaged or unknown.")
+
+
+def _slips(rows: list[Row], graph: Graph) -> Iterator[str]:
+    """Notes on what may be a slip of the hand."""
+    first, rest = rows[0], {name for row in rows[1:] for name in row.cells}
+    could_be_sizes = len(first.cells) == 2 and len(rest) > 2 and not first.has_data
+    if could_be_sizes and str(len(rest)) in first.cells and str(len(rest)) not in rest:
+        yield f"Read line {first.number} as an edge. If it gives sizes, begin it with #."
+    for row in rows:
+        if len(row.cells) == 1:
+            yield f"Read line {row.number}, {row.cells[0][:40]!r}, as a vertex, not an edge."
+    words = [name for name in graph.vertices if isinstance(name, str)]
+    alike: dict[str, str] = {}
+    for name in words:
+        other = alike.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            yield f"Read {other[:40]!r} and {name[:40]!r} as two vertices."
+    if len(words) == 1 and len(graph.vertices) > 3:
+        yield f"Read {words[0][:40]!r} as a vertex, though all the others are integers."

@@ -1,9 +1,11 @@
 """Graphs as games of dominoes, after Demaine, Ma and Waingarten (2014)."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
-from dominosweep.jobs.common.tiles.hands import Tile, Value, format_value
-from dominosweep.jobs.games.play.rules import MAX_PLAYERS, MAX_TILES, as_tile
+from dominosweep.jobs.common.text.arguments import as_integer, items_of
+from dominosweep.jobs.common.tiles.hands import Tile, Value, as_hand, as_value, format_value
+from dominosweep.jobs.games.play.rules import MAX_PLAYERS, MAX_TILES
 from dominosweep.pipeline.errors import BadInput, suggest
 
 Edge = tuple[Value, Value]
@@ -96,8 +98,7 @@ def reduce_hamiltonian(
     ----------
     [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
-    _check_players(players)
-    pairs, seen = list(map(as_tile, edges)), set()
+    players, (names, pairs), seen = _as_players(players), _as_graph(edges, vertices), set()
     for u, v in pairs:
         if u == v:
             raise BadInput(f"The edge {_named(u, v)} is a loop, which no path uses. Remove it.")
@@ -106,10 +107,9 @@ def reduce_hamiltonian(
                 f"The edge {_named(u, v)} is repeated. Edges have no direction: list each once."
             )
         seen |= {(u, v), (v, u)}
-    named = [as_tile((vertex, vertex)) for vertex in vertices] + pairs
-    if not named:
+    if not (named := dict.fromkeys([*names, *(vertex for pair in pairs for vertex in pair)])):
         raise BadInput("The graph has no vertices. Give it at least one.")
-    return hamiltonian_hands(list({v: 0 for pair in named for v in pair}), pairs, players)
+    return hamiltonian_hands(list(named), pairs, players)
 
 
 def reduce_geography(
@@ -149,9 +149,9 @@ def reduce_geography(
     ----------
     [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
-    _check_players(players)
-    pairs, seen = list(map(as_tile, arcs)), set()
-    neighbours: dict[Value, list[Value]] = {vertex: [] for vertex in vertices}
+    players, (names, pairs), seen = _as_players(players), _as_graph(arcs, vertices), set()
+    start = as_value(start)
+    neighbours: dict[Value, list[Value]] = {vertex: [] for vertex in names}
     for u, v in pairs:
         if (u, v) in seen:
             raise BadInput(
@@ -164,7 +164,6 @@ def reduce_geography(
     if start not in neighbours:
         hint = suggest(str(start), map(str, list(neighbours)[:MAX_TILES])) or " Name a vertex."
         raise BadInput(f"The start {start!r} is not in the graph.{hint}")
-    start = as_tile((start, start))[0]
     return geography_hands(start, _far_side(start, neighbours), pairs, players)
 
 
@@ -187,9 +186,19 @@ def _far_side(start: Value, neighbours: dict[Value, list[Value]]) -> list[Value]
     return [vertex for vertex, far in is_far.items() if far]
 
 
-def _check_players(players: int) -> None:
-    if players not in range(2, MAX_PLAYERS + 1):
-        raise BadInput(f"A reduction has 2 to {MAX_PLAYERS} players, not {players}.")
+def _as_graph(edges: Any, vertices: object) -> tuple[list[Value], list[Edge]]:
+    """The checked vertices and edges that a caller gave. `edges` may be a whole networkx graph."""
+    names = list(items_of(vertices, "a list of vertices"))
+    if hasattr(edges, "nodes") and hasattr(edges, "edges"):
+        names, edges = [*names, *edges.nodes], edges.edges()
+    pairs = as_hand(items_of(edges, "a list of pairs, such as [(0, 1), (1, 2)]"))
+    return list(map(as_value, names)), pairs
+
+
+def _as_players(players: object) -> int:
+    if (number := as_integer(players, "players")) not in range(2, MAX_PLAYERS + 1):
+        raise BadInput(f"A reduction has 2 to {MAX_PLAYERS} players, not {number}.")
+    return number
 
 
 def _named(u: Value, v: Value) -> str:

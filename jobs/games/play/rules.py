@@ -1,12 +1,20 @@
 """The rules: what a game is, which moves it has, and how it ends."""
 
-import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
-from dominosweep.jobs.common.tiles.hands import Tile, Value
+from dominosweep.jobs.common.text.arguments import as_integer, items_of
+from dominosweep.jobs.common.tiles.hands import (
+    Tile,
+    Value,
+    as_tile,
+    note_two_spellings,
+    parse_hand,
+    parse_hands,
+)
 from dominosweep.pipeline.errors import BadInput, suggest
 
 Rules = Literal["strict", "cooperative", "block"]
@@ -158,12 +166,17 @@ def new_game(
 ) -> Game:
     """The position that a user describes, checked. `turn` counts from 1."""
     for name, given, known in (("rules", rules, Rules), ("score", score, Score)):
-        if given not in (choices := get_args(known)):
+        if str(given) not in (choices := get_args(known)):
             hint = suggest(str(given), choices) or f" Choose from {', '.join(choices)}."
             raise BadInput(f"Unknown {name} {given!r}.{hint}")
     if score == "points" and rules != "block":
         raise BadInput(f"Points are scored only under block rules, not {rules}. Score the outcome.")
-    held = tuple(tuple(map(as_tile, hand)) for hand in hands)
+    held, turn = _as_hands(hands), as_integer(turn, "turn")
+    open_ends = None if ends is None else as_tile(ends)
+    tiles = [*chain.from_iterable(held), *filter(None, [open_ends])]
+    note_two_spellings(tiles)
+    if "?" in chain.from_iterable(tiles):
+        raise BadInput("'?' is an unknown tile, not a value. Every hand must be open.")
     if not 1 <= len(held) <= MAX_PLAYERS:
         raise BadInput(
             f"There are {len(held):,} hands, but a game has 1 to {MAX_PLAYERS} players. "
@@ -179,18 +192,18 @@ def new_game(
         _check_pips(held, score)
     sides = () if teams is None else _sides(teams, len(held))
     table = rule_table(rules, score, len(held), sides)
-    return Game(held, table, None if ends is None else as_tile(ends), turn - 1)
+    return Game(held, table, open_ends, turn - 1)
 
 
-def as_tile(pair: Sequence[Value]) -> Tile:
-    """The pair as a tuple of two integers or words, or BadInput."""
-    try:
-        a, b = (each if isinstance(each, str) else operator.index(each) for each in pair)
-    except (TypeError, ValueError):
-        a = None
-    if a is None or isinstance(pair, str):
-        raise BadInput(f"{pair!r} is not a pair of integers or words, such as (1, 2).")
-    return a, b
+def _as_hands(hands: object) -> Hands:
+    """The checked hands of a game, from text or from a list of hands."""
+    if isinstance(hands, str):
+        hands = parse_hands(hands)
+    listed = items_of(hands, "a list of hands")
+    tiles = (
+        parse_hand(h) if isinstance(h, str) else items_of(h, "a list of tiles") for h in listed
+    )
+    return tuple(tuple(map(as_tile, hand)) for hand in tiles)
 
 
 def _check_pips(hands: Hands, score: str) -> None:
@@ -210,8 +223,9 @@ def _check_pips(hands: Hands, score: str) -> None:
 
 def _sides(teams: Iterable[object], players: int) -> list[int]:
     """1 or -1 for each seat, from labels such as "ABAB", "A,B,A,B" or a list."""
-    labels = list(teams)
-    if isinstance(teams, str):
+    if not isinstance(teams, str):
+        labels = list(map(str, items_of(teams, 'a label for each seat, such as "ABAB"')))
+    else:
         words = re.findall(r"[^\s,;]+", teams.upper())
         labels = list(words if len(words) != 1 else words[0])
     if len(labels) != players or len(set(labels)) > 2:

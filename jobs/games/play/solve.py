@@ -4,8 +4,10 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING
 
+from dominosweep.jobs.common.text.arguments import as_flag
 from dominosweep.jobs.common.tiles.hands import Value
 from dominosweep.jobs.games.play import alone
 from dominosweep.jobs.games.play.rules import MAX_TILES, Game, Move, new_game
@@ -95,6 +97,7 @@ def solve_game(
     ----------
     [1] Demaine, Ma and Waingarten, "Playing Dominoes Is Hard, Except by Yourself", 2014.
     """
+    moves = as_flag(moves, "moves")
     solver = Solver(new_game(hands, rules, score, teams, ends, turn), time_limit)
     solution = solver.solution()
     if not moves:
@@ -114,6 +117,8 @@ class Solver:
     def __init__(
         self, game: Game, time_limit: float, progress: Callable[[float], None] = lambda share: None
     ) -> None:
+        if not isinstance(time_limit, int | float | Real):
+            raise BadInput(f"time_limit={time_limit!r:.60}: give a number of seconds, or math.inf.")
         if not time_limit > 0:
             raise BadInput(f"The time limit must be above 0 seconds, not {time_limit:g}.")
         self._game, self._limit, self._progress = game, time_limit, progress

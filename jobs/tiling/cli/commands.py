@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import output_path, print_json
 from dominosweep.pipeline.errors import BadInput, note
@@ -22,33 +23,37 @@ app = Typer(help="One board: count its tilings, weigh its moves, tile it, play."
 _BOARD = "A file, - for standard input, RxC, or aztec:N."
 File = Annotated[str, Argument(metavar="BOARD", help=_BOARD)]
 Marks = Annotated[str | None, Option("--cells", metavar="MARKS", help="The marks that are cells.")]
+Form = Annotated[str | None, form_option("size list slashes grid coordinates")]
 Output = Annotated[str | None, Option(metavar="FILE", help="Draw a picture, .png or .svg.")]
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="Fixes the draw; else random.")]
 
 
 @app.command()
-def count(file: File, cells: Marks = None, as_json: Json = False) -> None:
+def count(file: File, cells: Marks = None, form: Form = None, as_json: Json = False) -> None:
     """Count the tilings exactly. Up to 256x256."""
-    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.board_file import board_in
     from dominosweep.jobs.tiling.single.one_board import count_tilings
 
-    board = read_board(file, cells)
+    reading = board_in(file, cells, form).announced()
     with share_shown("Counting") as progress:
-        tilings = digits(count_tilings(board, progress=progress))
+        tilings = digits(count_tilings(reading.value, progress=progress))
     if as_json:
-        print_json({"tilings": tilings})
+        print_json({"tilings": tilings} | reading.json_notes())
     else:
         print(tilings)
 
 
 @app.command()
-def moves(file: File, cells: Marks = None, output: Output = None, as_json: Json = False) -> None:
+def moves(
+    file: File, cells: Marks = None, form: Form = None, output: Output = None, as_json: Json = False
+) -> None:
     """Count the tilings that use each domino. Up to 80x80."""
-    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.board_file import board_in
     from dominosweep.jobs.tiling.single.one_board import domino_moves
     from dominosweep.pipeline.files.formats import write_table
 
-    save, board = _saver(output), read_board(file, cells)
+    save, reading = _saver(output), board_in(file, cells, form).announced()
+    board = reading.value
     with share_shown("Counting") as progress:
         found = domino_moves(board, progress=progress)
     first = min(board.cells, default=None)
@@ -73,7 +78,7 @@ def moves(file: File, cells: Marks = None, output: Output = None, as_json: Json 
             }
             for move in found
         ]
-        print_json({"tilings": digits(tilings), "moves": entries})
+        print_json({"tilings": digits(tilings), "moves": entries} | reading.json_notes())
         return
     if not save:
         rows = (
@@ -91,16 +96,22 @@ def moves(file: File, cells: Marks = None, output: Output = None, as_json: Json 
 
 @app.command()
 def tile(
-    file: File, cells: Marks = None, seed: Seed = None, output: Output = None, as_json: Json = False
+    file: File,
+    cells: Marks = None,
+    form: Form = None,
+    seed: Seed = None,
+    output: Output = None,
+    as_json: Json = False,
 ) -> None:
     """Draw a uniformly random tiling, or the reason there is none. Up to 128x128."""
     from dataclasses import asdict
 
-    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.board_file import board_in
     from dominosweep.jobs.tiling.cli.drawing import draw_dominoes, draw_marks
     from dominosweep.jobs.tiling.single.one_board import random_tiling, tiling_obstruction
 
-    save, board = _saver(output), read_board(file, cells)
+    save, reading = _saver(output), board_in(file, cells, form).announced()
+    board = reading.value
     seed = random.randrange(10**6) if seed is None else seed
     with share_shown("Drawing") as progress:
         tiling = random_tiling(board, seed, progress=progress)
@@ -122,7 +133,7 @@ def tile(
         else:
             save(obstruction_picture(board, reason, headline))
     if as_json:
-        print_json(answer)
+        print_json(answer | reading.json_notes())
     else:
         print(headline if save else f"{headline}\n{drawing}")
 
@@ -131,19 +142,22 @@ def tile(
 def play(
     file: Annotated[str | None, Argument(metavar="[BOARD]", help=f"{_BOARD} Else random.")] = None,
     cells: Marks = None,
+    form: Form = None,
     size: Annotated[str, Option(metavar="RxC", help="The size of a random board.")] = "6x6",
     seed: Seed = None,
 ) -> None:
     """Tile a board by hand, seeing the ways left to finish. Up to 26x26."""
-    from dominosweep.jobs.tiling.cli.board_file import read_board
+    from dominosweep.jobs.tiling.cli.board_file import board_in
     from dominosweep.jobs.tiling.cli.play import converse
     from dominosweep.jobs.tiling.single.game import TilingGame, random_board
 
     if file == "-":
         raise BadInput("Moves are read from standard input, so put the board in a file.")
     seed = random.randrange(10**6) if seed is None else seed
-    game = TilingGame(read_board(file, cells) if file else random_board(size, random.Random(seed)))
-    if not file:
+    if file:
+        game = TilingGame(board_in(file, cells, form).announced().value)
+    else:
+        game = TilingGame(random_board(size, random.Random(seed)))
         note(f"A random board, from seed {seed}.")
     converse(game)
 

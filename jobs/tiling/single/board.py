@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
+from dominosweep.jobs.common.text.arguments import as_integer, items_of, whole
 from dominosweep.pipeline.errors import BadInput
 
 Cell = tuple[int, int]
@@ -15,16 +17,45 @@ Domino = tuple[Cell, Cell]
 
 @dataclass(frozen=True)
 class Board:
-    """The (row, col) `cells`, from 0, that are present in a frame of `rows` by `cols`."""
+    """A set of cells in a rectangular frame.
+
+    Parameters
+    ----------
+    rows, cols : the size of the frame.
+    cells : the (row, col) pairs, counted from 0, that are present. All else is a hole.
+
+    Examples
+    --------
+    >>> Board(1, 3, [(0, 0), (0, 2)]).cells == {(0, 0), (0, 2)}
+    True
+    """
 
     rows: int
     cols: int
     cells: Cells
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "cells", frozenset(self.cells))
+        for name in ("rows", "cols"):
+            if (size := as_integer(getattr(self, name), name)) < 0:
+                raise BadInput(f"{name}={size}: it should be 0 or more.")
+            object.__setattr__(self, name, size)
+        cells = items_of(self.cells, "a list of cells, such as [(0, 0), (0, 1)]")
+        object.__setattr__(self, "cells", frozenset(map(as_cell, cells)))
         if any(not (0 <= row < self.rows and 0 <= col < self.cols) for row, col in self.cells):
             raise BadInput(f"Some cells lie outside the frame of {self.rows}x{self.cols}.")
+
+
+def as_cell(pair: Any) -> Cell:
+    """A checked (row, col) pair."""
+    try:
+        row, col = pair
+    except (TypeError, ValueError):
+        row = col = None
+    if type(row) is not int or type(col) is not int:
+        row, col = whole(row), whole(col)
+    if row is None or col is None:
+        raise BadInput(f"{pair!r:.60} is not a cell. Give its row and column, such as (0, 1).")
+    return row, col
 
 
 def check_area(rows: int, cols: int, side: int, what: str) -> None:

@@ -1,214 +1,222 @@
-"""Reading a board from a grid of marks, however it was typed or saved."""
+"""The forms in which a board is written, as text or as Python values."""
 
-import json
-import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Set
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from dominosweep.jobs.tiling.single.board import Board, check_area
+from dominosweep.jobs.common.text.arguments import as_text, items_of
+from dominosweep.jobs.common.text.forms import Fit, Misfit, Reading, choose, for_python
+from dominosweep.jobs.common.text.syntax import bracketed, json_problem, plain, unwrapped
+from dominosweep.jobs.tiling.single.board import Board, Cell, as_cell, check_area, named_board
+from dominosweep.jobs.tiling.single.board_grid import SIZE, mark_of, read_grid, read_rows
 from dominosweep.pipeline.errors import BadInput
 
-Line = tuple[int, str]
-"""A line's number in the file, and its text."""
+BoardLike = Board | str | Iterable[Iterable[object]]
+"""A Board, a name such as `8x8` or `aztec:5`, text, rows of 1 and 0, or (row, col) pairs."""
 
-_SEPARATORS = ",;\t"
-_WORDS = {"true": "1", "false": "0", "none": "", "null": ""}
-_CELL_MARKS, _HOLE_MARKS = "1o\u25a0\u2588", "0._-\u00b7\u25a1"
-_SIZE = re.compile(r'\s*"?(\d{1,9})"?\s*[\s,;x\u00d7]\s*"?(\d{1,9})"?[\s,;"]*', re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A board, and in words how the text was understood."""
-
-    board: Board
-    explanation: str
+_NEAR = 80  # Every command but `play` takes a frame of this side.
+_LIST_START = re.compile(r"""(?m)^[ \t]*[\[({](?=\s*[\[({"'\d-])""")
+_PAIR = r'[(\[]? *"?(-?\d{1,9})"?(?: *[,;\t] *| +)"?(-?\d{1,9})"? *[)\]]?[\s,;]*'
+_AXES = re.compile(r'"?(row|r|x|i|y)"?[\s,;]+"?(col|column|c|y|j|x)"?[\s,;]*', re.IGNORECASE)
 
 
-def parse(text: str, cells: str | None = None) -> Reading:
-    """Read a grid or a nested JSON list. `cells` names the marks that are cells."""
-    plain = unicodedata.normalize("NFKC", re.sub("[\u200b\ufeff\ufe0f\x1a]", "", text))
-    plain = re.sub(r"(?m)^ *```.*$", "", plain)
-    if start := re.search(r'(?m)^[ \t]*\[\s*[\["]', plain):
-        return from_rows(_json_rows(plain, start.start()), cells)
-    lines = _trimmed([(number, line.rstrip()) for number, line in enumerate(plain.splitlines(), 1)])
-    remarks, size = [], None
-    while len(lines) > 1:
-        number, line = lines[0]
-        if size is None and (size := _size_in(line, lines[1:])):
-            pass
-        elif _is_title(line, lines[-1][1], cells):
-            remarks.append(f"line {number} as a title")
-        else:
-            break
-        lines = _trimmed(lines[1:])
-    rows, spaced = _split(lines)
-    remarks += ["single spaces as separators"] * spaced
-    return _interpret(rows, cells, size, remarks)
+class _Text(NamedTuple):
+    """A board's text, and the marks that the user says are cells."""
+
+    text: str
+    cells: str | None
 
 
-def _json_rows(text: str, start: int) -> Any:
-    body = "\n" * text.count("\n", 0, start) + text[start:].lower()
-    try:
-        return json.loads(re.sub(r",(\s*\])", r"\1", body))
-    except json.JSONDecodeError as error:
-        raise BadInput(f"Line {error.lineno} is not valid JSON: {error.msg}.") from None
-    except (RecursionError, ValueError):
-        raise BadInput("The JSON is not a list of rows of marks.") from None
+def parse_board(text: str, cells: str | None = None, form: str | None = None) -> Board:
+    """The board in a text.
+
+    Parameters
+    ----------
+    text : a board in any form that docs/one-board.md lists.
+    cells : the marks that are cells. By default, `1`, `O` or `.`.
+    form : `size`, `list`, `slashes`, `grid` or `coordinates`. By default, the one that fits.
+
+    Raises
+    ------
+    BadInput : if the text is in no form, or if two forms read it differently.
+
+    Examples
+    --------
+    >>> sorted(parse_board("##.\\n.#.", cells="#").cells)
+    [(0, 0), (0, 1), (1, 1)]
+    """
+    return for_python(lambda: read(as_text(text, "...\n.#.\n..."), cells, form))
 
 
-def from_rows(rows: Iterable[Iterable[object]], cells: str | None = None) -> Reading:
-    """Read rows of marks or truth values. In a table of numbers, 0 is always a hole."""
-    try:
-        grid = [(n, [_mark(str(each)) for each in row]) for n, row in enumerate(rows, 1)]
-    except TypeError:
-        raise BadInput("A board is a list of rows, each a list of marks such as 1 and 0.") from None
-    is_binary = all(mark in ("0", "1") for _, row in grid for mark in row)
-    return _interpret(grid, cells or ("1" if is_binary else None), None, [])
-
-
-def _mark(field: str) -> str:
-    mark = field.strip().strip('"').strip().lower()
-    number = re.fullmatch(r"([01])(\.0+(e[-+]?0+)?|e[-+]?0+)", mark)
-    return number[1] if number else _WORDS.get(mark, mark)
-
-
-def _is_blank(line: str) -> bool:
-    return not line.strip(f' "{_SEPARATORS}')
-
-
-def _trimmed(lines: list[Line]) -> list[Line]:
-    filled = [index for index, (_, line) in enumerate(lines) if not _is_blank(line)]
-    return lines[filled[0] : filled[-1] + 1] if filled else []
-
-
-def _size_in(line: str, rest: list[Line]) -> tuple[int, int] | None:
-    """The size that a line announces, unless it could as well be a row of the grid."""
-    match = _SIZE.fullmatch(line)
-    if match is None:
-        return None
-    is_row = {match[1], match[2]} <= {"0", "1"} and re.search("[01]", rest[-1][1])
-    return None if is_row else (int(match[1]), int(match[2]))
-
-
-def _is_title(line: str, last: str, cells: str | None) -> bool:
-    """Whether the line is words, rather than a row of the grid with a slip in it."""
-    words, row = (list(map(_mark, re.findall(r"[^\s,;]+", each))) for each in (line, last))
-    usual = set("".join(row))
-    shared = sum(len(word) for word in words if set(word) <= usual)
-    if len(words) == 1:
-        shared = sum(mark in usual for mark in words[0]) * (len(words[0]) <= 2 * len("".join(row)))
-    if 2 * shared >= len("".join(row)) and (len(words) > 1 or 2 * shared >= len(words[0])):
-        return False
-    text = re.sub(r"true|false", "", line.lower())
-    marks = set(text) - set(f' "{_SEPARATORS}')
-    foreign = {mark for mark in marks if mark.isalnum()} - set("01ox" + (cells or "").lower())
-    return len(foreign) >= 2 and len(marks) >= 3
-
-
-def _split(lines: list[Line]) -> tuple[list[tuple[int, list[str]]], bool]:
-    """The marks of each row, a blank being ""; and whether reading spaces took a guess."""
-    if all(re.fullmatch(r'("[^"]*"|[^",;\t]{2,})?[,;\t]*', line) for _, line in lines):
-        # A spreadsheet with each row of the board in one field.
-        lines = [(number, line.rstrip(_SEPARATORS).strip('"')) for number, line in lines]
-    for separator in _SEPARATORS:
-        if any(separator in line for _, line in lines):
-            return [(n, list(map(_mark, line.split(separator)))) for n, line in lines], False
-    if all(_mark(word) in ("0", "1") for _, line in lines for word in line.split()) and any(
-        len(word) > 1 for _, line in lines for word in line.split()
-    ):
-        return [(number, list(map(_mark, line.split()))) for number, line in lines], False
-    places = {place for _, line in lines for place, mark in enumerate(line) if mark != " "}
-    indent, step, guessed = min(places, default=0), 1, False
-    if not any(re.search(r"\S\S", line) for _, line in lines):
-        step = math.gcd(*(place - indent for place in places)) or 1
-        crowded = [number for number, line in lines if len(line.split()) > 1]
-        if len({mark for _, line in lines for mark in line.lower().split()}) > 1:
-            if step == 1:
-                return [(number, line.lower().split()) for number, line in lines], False
-        elif step % 2 == 0:
-            step, guessed = 2, True
-        elif crowded:
-            raise BadInput(
-                f"Line {crowded[0]}: the spaces could be separators or holes. "
-                "Line the columns up, or write the holes with a mark of their own."
-            )
-        else:
-            step = 1
-    return [
-        (n, [mark.strip().lower() for mark in line[indent::step]]) for n, line in lines
-    ], guessed
-
-
-def _interpret(
-    rows: list[tuple[int, list[str]]],
-    cells: str | None,
-    size: tuple[int, int] | None,
-    remarks: list[str],
-) -> Reading:
-    counts = Counter(mark for _, row in rows for mark in row if mark)
-    if not counts:
-        raise BadInput("There is no board: it has no marks.")
-    chosen = _cell_marks(rows, counts, cells)
-    blank = [number for number, row in rows if not any(row)]
-    if blank and len(counts) > 1 and (size is None or size[0] != len(rows)):
-        raise BadInput(f"Line {blank[0]} is blank. Delete it, or fill it with holes.")
-    if blank:
-        remarks.append(f"the blank line {blank[0]} as a row of holes")
-    gaps = [number for number, row in rows if "" in row and any(row[row.index("") :])]
-    if gaps and len(counts) > 1:
-        remarks.append(f"blanks as holes (first on line {gaps[0]})")
-    height = len(rows)
-    width = max(place + 1 for _, row in rows for place, mark in enumerate(row) if mark)
-    if size is not None:
-        if size[0] != height:
-            raise BadInput(f"{size[0]} rows were announced and {height} found.")
-        if size[1] < width or (size[1] > width and len(counts) > 1):
-            raise BadInput(f"{size[1]} columns were announced and {width} found.")
-        width = size[1]
-    check_area(height, width, 256, "any board")
-    present = frozenset(
-        (index, col)
-        for index, (_, row) in enumerate(rows)
-        for col, mark in enumerate(row)
-        if mark in chosen
-    )
-    holes = " and ".join(repr(mark) for mark in counts if mark not in chosen)
-    parts = [f"{' and '.join(map(repr, sorted(chosen)))} as a cell"]
-    parts += [f"{holes} as a hole"] * bool(holes) + remarks
-    explanation = f"Read {', '.join(parts)}: {height}x{width}, with {len(present):,} cells."
-    return Reading(Board(height, width, present), explanation)
-
-
-def _cell_marks(
-    rows: list[tuple[int, list[str]]], counts: Counter[str], cells: str | None
-) -> set[str]:
-    def line_of(mark: str) -> int:
-        return next(number for number, row in rows if mark in row)
-
-    if words := [mark for mark in counts if len(mark) > 1]:
-        raise BadInput(f"Line {line_of(words[0])}: {words[0][:30]!r} is not a single mark.")
-    listed = " and ".join(map(repr, counts))
+def read(text: str, cells: str | None = None, form: str | None = None) -> Reading[Board]:
+    """The board in a text, with notes on any other reading. Nothing is printed."""
     if cells is not None:
-        chosen = set(cells.lower()) - set(" ,")
-        if not chosen or (chosen.isdisjoint(counts) and len(counts) > 1):
-            raise BadInput(f"The cells were said to be {cells!r}, but the marks are {listed}.")
-        return chosen
-    if len(counts) > 2:
-        rarest = min(counts, key=lambda mark: (mark in ".#x01o", counts[mark]))
-        raise BadInput(
-            f"Line {line_of(rarest)}: the mark {rarest!r} is one too many; a board has a mark for "
-            "cells and one for holes. Correct it, or name the cells' marks with --cells."
+        cells = _normal(as_text(cells, "#"))
+    return choose(_Text(unwrapped(_normal(text)), cells), FORMS, form, key=lambda b: b.cells)
+
+
+def as_board(board: BoardLike) -> Board:
+    """The Board that a Python function's argument stands for."""
+    if isinstance(board, Board):
+        return board
+    if isinstance(board, str):
+        if re.fullmatch(r".*\w\.(txt|csv|json)", board):
+            raise BadInput(f"{board!r:.60} is a file's name. Read the file with read_board.")
+        return parse_board(board)
+    expected = "a board. Give a name such as '8x8', or rows of 1 and 0; for a file, use read_board"
+    rows = [
+        list(row) if isinstance(row, Iterable) and not isinstance(row, str) else row
+        for row in items_of(board, expected)
+    ]
+    if isinstance(board, Set):  # It has no order, so it cannot be rows.
+        return for_python(lambda: _placed(list(map(as_cell, rows))))
+    forms: dict[str, Callable[[list[Any]], Reading[Board]]] = {
+        "list": lambda rows: replace(_rows(rows, None), fit=Fit.DEFAULT),
+        "coordinates": lambda rows: _placed(_pairs(rows)),
+    }
+
+    def reading() -> Reading[Board]:
+        found = choose(rows, forms, key=lambda board: board.cells)
+        remedy = "give a set of pairs"
+        return replace(
+            found, notes=tuple(n.replace("add --form coordinates", remedy) for n in found.notes)
         )
-    if len(counts) == 1:
-        return set(counts)
-    if set(counts) in ({".", "#"}, {".", "x"}):
-        return {"."}
-    for cell, hole in (counts, reversed(counts)):
-        if cell in _CELL_MARKS and hole in _HOLE_MARKS:
-            return {cell}
-    raise BadInput(f"The marks are {listed}. Say which is a cell with --cells.")
+
+    return for_python(reading)
+
+
+def _normal(text: str) -> str:
+    """NFKC undoes a word processor's `...` in one character, which would be a single mark."""
+    return unicodedata.normalize("NFKC", plain(text))
+
+
+def _size(given: _Text) -> Reading[Board]:
+    """A name such as `6x6` or `aztec:3`, or the two numbers of a size and nothing else."""
+    text = given.text.strip()
+    if "\n" in text:
+        raise Misfit
+    if (size := SIZE.fullmatch(text)) and not {size[1], size[2]} <= {"0", "1"}:
+        text = f"{size[1]}x{size[2]}"
+    if given.cells is not None or (board := named_board(text)) is None:
+        raise Misfit
+    return Reading(board, f"the size {text}", fit=Fit.CERTAIN)
+
+
+def _list(given: _Text) -> Reading[Board]:
+    """Rows in brackets, each a list of marks or a quoted string."""
+    reading = _rows(_bracketed(given.text), given.cells)
+    if re.search(r"\(\s*\d", given.text):  # Round brackets are as likely to hold coordinates.
+        return replace(reading, summary=f"a grid of {reading.value.rows}x{reading.value.cols}")
+    return replace(reading, fit=Fit.DEFAULT)
+
+
+def _slashes(given: _Text) -> Reading[Board]:
+    """One line, with `/` between the rows: `OOO/O.O/OOO`."""
+    rows = given.text.strip().split("/")
+    if len(rows) < 2 or not all(re.fullmatch(r"[^\s,;]+", row) for row in rows):
+        raise Misfit
+    if "/" in (given.cells or ""):
+        raise Misfit
+    return replace(
+        read_rows([(1, list(row.lower())) for row in rows], given.cells), fit=Fit.CERTAIN
+    )
+
+
+def _grid(given: _Text) -> Reading[Board]:
+    reading = read_grid(given.text, given.cells)
+    if re.search(r"""(?m)^[ \t]*[\[({]\s*[\[({"']""", given.text) and not reading.doubt:
+        return replace(reading, doubt="The rows have brackets, but are not a whole list.")
+    return replace(reading, fit=Fit.DEFAULT)
+
+
+def _coordinates(given: _Text) -> Reading[Board]:
+    """The cells as (row, col) pairs: in a list, or one to a line, perhaps under their count."""
+    if given.cells is not None:
+        raise Misfit
+    lines = [line.strip() for line in given.text.split("\n") if line.strip(" \t,;")]
+    count = int(lines.pop(0)) if lines and re.fullmatch(r"\d{1,9}", lines[0]) else None
+    has_heading = count is not None or bool(lines and _AXES.fullmatch(lines[0]) and lines.pop(0))
+    is_pairs = all(re.fullmatch(rf"{_PAIR}|(?:(?=\(){_PAIR})++", line) for line in lines)
+    found = [pair for line in lines if is_pairs for pair in re.finditer(_PAIR, line)]
+    cells = [(int(row), int(col)) for row, col in map(re.Match.groups, found)]
+    cells = cells or _pairs(_bracketed(given.text))
+    if len(cells) < 2:
+        raise Misfit
+    if count not in (None, len(cells)):
+        raise Misfit(f"{count} cells were announced and {len(cells):,} found.", reach=2)
+    reading = _placed(cells)
+    (rows, cols), rest = cells[0], cells[1:]
+    is_bare = found and not has_heading and lines[0][0].isdigit()
+    if is_bare and all(row <= rows and col <= cols for row, col in rest):
+        return replace(reading, doubt=f"The first pair, {rows} {cols}, could be the board's size.")
+    return reading
+
+
+def _bracketed(text: str) -> Any:
+    """The list that the text is, below any title."""
+    if not (start := _LIST_START.search(text)):
+        raise Misfit
+    try:
+        return bracketed("\n" * text.count("\n", 0, start.start()) + text[start.start() :])
+    except ValueError as error:
+        problem = json_problem(error)
+        raise Misfit(problem[0].upper() + problem[1:], reach=1) from None
+
+
+def _rows(rows: Any, cells: str | None) -> Reading[Board]:
+    """Rows of marks or truth values. In a table of numbers, 0 is always a hole."""
+    if not isinstance(rows, list) or not all(isinstance(row, list | str) for row in rows):
+        raise Misfit(
+            "A board is a list of rows, each a list of marks such as 1 and 0; it is not a size or "
+            "the lengths of rows. Write one like [[1, 1, 1], [1, 0, 1]], or a size like 6x6.",
+            reach=1,
+        )
+    grid = [(number, [mark_of(str(each)) for each in row]) for number, row in enumerate(rows, 1)]
+    if rows and all(isinstance(row, str) and re.fullmatch(r"\S( \S)+", row) for row in rows):
+        return read_grid("\n".join(rows), cells)  # The spaces are separators, and not holes.
+    is_binary = all(mark in ("0", "1") for _, row in grid for mark in row)
+    try:
+        return read_rows(grid, cells or ("1" if is_binary else None))
+    except Misfit as misfit:
+        raise Misfit(str(misfit), reach=1) from None
+
+
+def _pairs(rows: Any) -> list[Cell]:
+    try:
+        cells = list(map(as_cell, rows))
+    except (BadInput, TypeError):
+        raise Misfit from None
+    if len(cells) < 2:
+        raise Misfit
+    return cells
+
+
+def _placed(cells: list[Cell]) -> Reading[Board]:
+    """The board of these cells. Their coordinates are kept, unless negative or far from 0."""
+    if not cells:
+        raise BadInput("There is no board: it has no cells.")
+    seen = set()
+    for cell in cells:
+        if cell in seen:
+            is_marks = all(0 <= number <= 1 for each in cells for number in each)
+            raise Misfit(f"The cell {cell} is listed twice.", reach=-1 if is_marks else 2)
+        seen.add(cell)
+    rows, cols = zip(*cells, strict=True)
+    is_near = min(*rows, *cols) >= 0 and max(*rows, *cols) < _NEAR
+    top, left = (0, 0) if is_near else (min(rows), min(cols))
+    height, width = max(rows) - top + 1, max(cols) - left + 1
+    check_area(height, width, 256, "any board")
+    board = Board(height, width, frozenset((row - top, col - left) for row, col in cells))
+    moved = f", with {(top, left)} moved to (0, 0)" if top or left else ""
+    return Reading(board, f"the coordinates of {len(cells):,} cells{moved}")
+
+
+FORMS = {
+    "size": _size,
+    "list": _list,
+    "slashes": _slashes,
+    "grid": _grid,
+    "coordinates": _coordinates,
+}

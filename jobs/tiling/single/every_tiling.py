@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from dominosweep.jobs.tiling.single.board import Cell, Cells, Domino, around, check_area
+from dominosweep.jobs.tiling.single.board_text import BoardLike, as_board
 from dominosweep.jobs.tiling.single.matching import obstruction_of
-from dominosweep.jobs.tiling.single.one_board import COUNT_SIDE, BoardLike, as_board
+from dominosweep.jobs.tiling.single.one_board import COUNT_SIDE
 
 
 def tilings(board: BoardLike) -> Iterator[list[Domino]]:

@@ -8,11 +8,13 @@ from dominosweep.jobs.tiling.single.board import (
     Cell,
     Domino,
     around,
+    as_cell,
     check_area,
     named_board,
 )
+from dominosweep.jobs.tiling.single.board_text import BoardLike, as_board
 from dominosweep.jobs.tiling.single.matching import obstruction_of
-from dominosweep.jobs.tiling.single.one_board import BoardLike, Move, as_board, domino_moves
+from dominosweep.jobs.tiling.single.one_board import Move, domino_moves
 from dominosweep.pipeline.errors import BadInput
 
 PLAY_SIDE = 26
@@ -44,6 +46,7 @@ class TilingGame:
 
     def play(self, first: Cell, second: Cell) -> Move:
         """Lay a domino, and return the move as it stood just before."""
+        first, second = as_cell(first), as_cell(second)
         domino = (min(first, second), max(first, second))
         move = next((move for move in self._moves[-1] if move.cells == domino), None)
         if move is None:

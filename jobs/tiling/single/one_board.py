@@ -2,26 +2,22 @@
 
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from dominosweep.jobs.tiling.single import board_text
+from dominosweep.jobs.common.text.arguments import as_integer
 from dominosweep.jobs.tiling.single.board import (
-    Board,
     Cells,
     Domino,
     check_area,
     dominoes_of,
     extent,
-    named_board,
     pieces_of,
 )
+from dominosweep.jobs.tiling.single.board_text import BoardLike, as_board
 from dominosweep.jobs.tiling.single.matching import Obstruction, obstruction_of
 from dominosweep.jobs.tiling.single.profile_program import count_by_profiles
-
-BoardLike = Board | str | Iterable[Iterable[object]]
-"""A Board, a name such as `8x8` or `aztec:5`, a grid as text, or rows of 1 and 0."""
 
 Progress = Callable[[float], None] | None
 
@@ -45,15 +41,6 @@ class Move:
     def forced(self) -> bool:
         """There is a tiling, and every tiling uses it."""
         return self.odds == 1
-
-
-def as_board(board: BoardLike) -> Board:
-    """The Board that a value stands for."""
-    if isinstance(board, Board):
-        return board
-    if isinstance(board, str):
-        return named_board(board) or board_text.parse(board).board
-    return board_text.from_rows(board).board
 
 
 def _cells(board: BoardLike, side: int, what: str) -> Cells:
@@ -122,6 +109,8 @@ def random_tiling(
     board: BoardLike, seed: int | None = None, *, progress: Progress = None
 ) -> list[Domino] | None:
     """A tiling drawn exactly uniformly, the same for the same seed; None if there is none."""
+    if not isinstance(seed, int | float | str | bytes | None):  # The kinds that `random` takes.
+        seed = as_integer(seed, "seed")
     cells = _cells(board, TILE_SIDE, "drawing a tiling")
     if obstruction_of(cells):
         return None

@@ -33,6 +33,14 @@ def test_count_gives_decimal_strings_or_the_reason_for_none():
     assert len(answer["total_layouts"]) > 4300
 
 
+def test_another_reading_is_named_in_json_and_a_form_chooses_it(tmp_path):
+    assert "--form pairs" in chain("count", "-", "--json", stdin="12 23")["notes"][0]
+    assert chain("solve", "-", "--form", "pairs", stdin="12 23") == "12-23\n"
+    (tmp_path / "hand.txt").write_text("10,12")
+    [named] = prepare("layouts", {"hand": str(tmp_path / "hand.txt"), "form": "pairs"})
+    assert named.manifest.params == {"double": None, "hand": [[10, 12]], "depth": 1}
+
+
 def shuffled_line(values, size):
     walk = random.Random(1).choices(range(values), k=size + 1)
     return [(walk[n], walk[n + 1]) for n in range(size)]

@@ -98,3 +98,8 @@ def test_following_the_hints_finishes_a_random_board(size):
 )
 def test_bad_input_is_refused_in_a_line(shell, words, message):
     assert message in shell.refused("board", *words.split())
+
+
+@pytest.mark.parametrize("command", ["count", "moves", "tile"])
+def test_json_names_the_other_reading_of_a_board(shell, command):
+    assert "--cells '#'" in shell.json("board", command, "-", stdin=RING)["notes"][0]

@@ -1,6 +1,11 @@
-import pytest
+import json
 
-from dominosweep.jobs.tiling.single.board_text import parse
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dominosweep import count_tilings, parse_board
+from dominosweep.jobs.tiling.single.board_text import read
 from dominosweep.pipeline.errors import BadInput
 
 GRID = ["01110", "11011", "11100"]
@@ -42,22 +47,33 @@ def typed(cell, hole, between="", end=""):
         str([[int(mark) for mark in row] for row in GRID]),
         str([[mark == "1" for mark in row] for row in GRID]),
         '["#...#", "..#..", "...##"]',
+        '{"#...#", "..#..", "...##"}',
+        "['#...#', '..#..', '...##']",
+        '("0 1 1 1 0",\n "1 1 0 1 1",\n "1 1 1 0 0")',
+        "{{0,1,1,1,0},{1,1,0,1,1},{1,1,1,0,0}}",
+        ".OOO./OO.OO/OOO..",
+        "#\u2026#\n..#..\n\u2026##",
+        str(sorted(CELLS)),
+        " ".join(map(str, CELLS)),
+        "row,col\n" + "\n".join(f"{r},{c}" for r, c in CELLS),
+        "10\n" + "\n".join(f"{r} {c}" for r, c in CELLS),
+        "\n".join(f"{r - 7} {c - 3}" for r, c in sorted(CELLS)),
     ],
 )
 def test_every_way_of_typing_a_board_reads_the_same(text):
-    assert parse(text).board.cells == CELLS
+    assert read(text).value.cells == CELLS
 
 
 def test_the_reading_is_explained_and_can_be_overruled():
-    assert parse("Hall\n" + typed(".", "#")).explanation == (
-        "Read '.' as a cell, '#' as a hole, line 1 as a title: 3x5, with 10 cells."
+    assert read("Hall\n" + typed(".", "#")).summary == (
+        "'.' as a cell, '#' as a hole, line 1 as a title: 3x5, with 10 cells"
     )
-    assert parse(typed("#", "."), cells="#").board.cells == CELLS
-    assert len(parse("ab.\n.ba", cells="AB").board.cells) == 4
+    assert read(typed("#", "."), cells="#").value.cells == CELLS
+    assert len(read("ab.\n.ba", cells="AB").value.cells) == 4
 
 
 def test_a_first_row_of_two_ones_is_not_a_size():
-    assert len(parse("1 1\n1 1").board.cells) == 4
+    assert len(read("1 1\n1 1").value.cells) == 4
 
 
 @pytest.mark.parametrize(
@@ -76,8 +92,70 @@ def test_a_first_row_of_two_ones_is_not_a_size():
         ("[[1, 0],\n [1, 1]", "Line 2 is not valid JSON"),
         ("[[1], 2]", "a list of rows"),
         (" \n", "no marks"),
+        ("[5, 3, 2]", "lengths of rows"),
+        ("4 4 4", "lengths of rows"),
+        ("8", "could be sizes"),
+        ('["..." "..."]', "not valid JSON"),
+        ("8 8\n0 0\n7 7", "8 8, could be the board's size"),
+        ("3\n0 0\n0 2", "3 cells were announced and 2 found"),
+        ("(0, 2) (0, 3) (0, 2)", "listed twice"),
+        (
+            "[(0, 0), (0, 1), (1, 0), (1, 1)]",
+            "two ways: as a grid of 4x2, or as the coordinates of 4",
+        ),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(text, message):
     with pytest.raises(BadInput, match=message):
-        parse(text)
+        read(text)
+
+
+@pytest.mark.parametrize("text", ["000\n000", "0 0\n0 0", "FALSE,FALSE", "[[0, 0, 0]]"])
+def test_a_grid_of_zeros_has_no_cells(text):
+    assert not read(text).value.cells
+    assert count_tilings(text) == 1
+
+
+def test_zeros_are_cells_if_blanks_are_the_holes_or_the_user_says_so():
+    assert len(read("000\n0 0\n000").value.cells) == 8
+    assert "--cells 0" in read("00\n00").notes[0]
+    assert len(read("00\n00", cells="0").value.cells) == 4
+
+
+@pytest.mark.parametrize("text", ["4 5", "4,5\n", " 4 x 5 ", '"4";"5"'])
+def test_two_numbers_alone_are_a_size(text):
+    assert count_tilings(text) == 95
+
+
+def test_the_other_use_of_a_mark_is_noted_in_the_words_of_python(caplog):
+    assert count_tilings("xxxx\nx..x") == 1
+    assert 'If it marks the cells, add cells="x".' in caplog.text
+    caplog.clear()
+    assert count_tilings(parse_board("xxxx\nx..x", cells="x")) == 1
+    assert count_tilings("OOO\nO.O\nOOO") == 2
+    assert caplog.text == ""
+
+
+def test_a_json_list_of_bits_is_rows_unless_the_form_is_named():
+    text = "[[0, 0], [0, 1], [1, 0], [1, 1]]"
+    assert read(text).value.rows == 4
+    assert "--form coordinates" in read(text).notes[0]
+    assert count_tilings(parse_board(text, form="coordinates")) == 2
+
+
+@settings(max_examples=40)
+@given(st.sets(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))
+def test_a_board_reads_back_from_each_form(some):
+    cells = some | {(2, 2), (0, 3)}
+    bits = [[int((row, col) in cells) for col in range(6)] for row in range(5)]
+    rows = ["".join(".O"[bit] for bit in row) for row in bits]
+    for form, text in [
+        ("grid", "\n".join(rows)),
+        ("grid", "5 6\n" + "\n".join(",".join(map(str, row)) for row in bits)),
+        ("list", json.dumps(bits)),
+        ("list", str(rows)),
+        ("slashes", "/".join(rows)),
+        ("coordinates", str(sorted(cells))),
+        ("coordinates", "\n".join(f"{row} {col}" for row, col in sorted(cells))),
+    ]:
+        assert read(text).value.cells == read(text, form=form).value.cells == cells

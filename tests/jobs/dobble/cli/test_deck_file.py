@@ -2,9 +2,13 @@ import json
 import unicodedata
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from dominosweep import BadInput, check_deck, read_deck
-from dominosweep.jobs.dobble.cli import deck_text, verdict, word_text
+from dominosweep import BadInput, check_deck, make_deck, read_deck
+from dominosweep.jobs.dobble.cli import verdict
+from dominosweep.jobs.dobble.cli.cells import quoted
+from dominosweep.jobs.dobble.cli.deck_file import read
 
 WORDS = [["café", "top hat"], ["top hat", "jack-o'-lantern"], ["jack-o'-lantern", "café"]]
 CYCLIC = [[str((first + step) % 7 + 1) for step in (0, 1, 3)] for first in range(7)]
@@ -32,11 +36,15 @@ def lines(cards, separator=",", form="{card}"):
         ("", ", ", "{n}. {card}"),
         ("", ", ", "- {card}"),
         ("", '", "', '["{card}"],'),
+        ("", ", ", "{n} - [{card}]"),
+        ("", ", ", "{n} {{{card}}}"),
+        ("| # | Symbols |\n|:-|-:|\n", ", ", "| {n} | {card} |"),
+        ("Ours\n\n| Card | A | B |\n|---|---|---|\n", " | ", "| Card {n} | {card} |"),
         ("```csv\n", ",", "{card}"),
     ],
 )
 def test_a_deck_reads_the_same_however_it_is_typed(cards, above, separator, form):
-    assert deck_text.parse(above + lines(cards, separator, form)).cards == cards
+    assert read(above + lines(cards, separator, form)).value.cards == cards
 
 
 @pytest.mark.parametrize(
@@ -44,6 +52,7 @@ def test_a_deck_reads_the_same_however_it_is_typed(cards, above, separator, form
     [
         (lines(CYCLIC, "  "), CYCLIC),
         ("Our deck\n" + lines(CYCLIC, " "), CYCLIC),
+        ("7 3\n" + lines(CYCLIC, " "), CYCLIC),
         (lines(CYCLIC[:4], " ") + "\n" + lines(CYCLIC[4:], ";"), CYCLIC),
         ("card,a,b,c\n" + lines(CYCLIC, form="{n},{card}"), CYCLIC),
         (",0,1,2\n" + lines(CYCLIC, form="{n},{card}"), CYCLIC),
@@ -65,7 +74,7 @@ def test_a_deck_reads_the_same_however_it_is_typed(cards, above, separator, form
     ],
 )
 def test_other_layouts(text, cards):
-    assert deck_text.parse(text).cards == cards
+    assert read(text).value.cards == cards
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -88,8 +97,9 @@ def test_a_file_from_windows(tmp_path, encoding, caplog):
         ("5", CYCLIC),
     ],
 )
-def test_a_faulty_first_card_is_not_taken_for_a_heading(first, cards):
-    assert not check_deck(deck_text.parse(f"{first}\n{lines(cards)}").cards).valid
+def test_a_faulty_card_is_not_taken_for_a_heading_or_a_footer(first, cards):
+    assert not check_deck(read(f"{lines(cards)}\n{first}").value.cards).valid
+    assert not check_deck(read(f"{first}\n{lines(cards)}").value.cards).valid
 
 
 @pytest.mark.parametrize(
@@ -103,7 +113,7 @@ def test_a_faulty_first_card_is_not_taken_for_a_heading(first, cards):
     ],
 )
 def test_what_is_not_guessed_gets_a_hint(text, hint):
-    reading = deck_text.parse(text)
+    reading = read(text).value
     assert hint in " ".join(verdict.likely_causes(check_deck(reading.cards), reading))
 
 
@@ -116,32 +126,49 @@ def test_what_is_not_guessed_gets_a_hint(text, hint):
         ("[" * 100_000, "JSON"),
         ("1 2\n" * 70_010, "limit is 70,000"),
         ("1 " * 30_000, "limit of 1,000"),
+        ("1 1 0\n0 1 1\n1 0 1 0", "line 3 of the incidence matrix has 4 entries"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_unreadable_decks_are_refused(text, message):
     with pytest.raises(BadInput, match=message):
-        deck_text.parse(text)
+        read(text)
 
 
+@pytest.mark.parametrize("cards", [WORDS, CYCLIC], ids=["words", "numbers"])
+@pytest.mark.parametrize("form", ["{card}", "Card {n}: {card}"])
 @pytest.mark.parametrize(
-    "text",
-    [
-        "café\ntop hat\nowl",
-        "Words\n\ncafé,,\n top  hat ,,\nowl,,\n",
-        "café, top hat, owl",
-        "café;top hat\nowl;",
-        'café "top hat" owl',
-        "1. café\n2. top hat\n3. owl",
-        "id,word\n1,café\n2,top hat\n3,owl",
-        "# ours\ncafe\u0301\ntop hat\nCafé\nowl",
-    ],
+    "footer", ["Total: 7 cards", "7 cards, 7 symbols", "\nMade for us.", "----"]
 )
-def test_a_word_list_reads_the_same_however_it_is_typed(text):
-    assert word_text.parse(text)[0] == ["café", "top hat", "owl"]
+def test_a_footer_is_no_card_unless_every_line_is_said_to_be(cards, form, footer):
+    text = f"{lines(cards, ', ', form)}\n{footer}"
+    assert read(text).value.cards == cards
+    assert "--form lines" in read(text).notes[-1]
+    assert len(read(text, "lines").value.cards) == len(cards) + 1
 
 
-@pytest.mark.parametrize(("word", "message"), [("x" * 61, "limit is 60"), ("\x1b[2J", "control")])
-def test_what_is_no_word_is_refused(word, message):
-    with pytest.raises(BadInput, match=f"line 2.*{message}"):
-        word_text.parse(f"owl\n{word}\n")
+def test_an_incidence_matrix_may_name_its_rows_and_columns():
+    text = ",owl,elk,bee\nA,1,1,0\nB,0,1,1\nC,1,0,1"
+    assert read(text).value.cards == [["owl", "elk"], ["elk", "bee"], ["owl", "bee"]]
+
+
+@settings(max_examples=25)
+@given(st.integers(3, 5), st.randoms(use_true_random=True), st.integers(0, 2))
+def test_a_deck_reads_back_from_each_form(size, rng, lost):
+    deck = make_deck(size)
+    count, deck = len(deck), rng.sample(deck, len(deck) - lost)
+    numbers = [list(map(str, card)) for card in deck]
+    names = [f"{rng.choice(['owl', 'a b', 'x;y', '[', '1 - a', '#'])}{n}" for n in range(count + 1)]
+    words = [[names[symbol] for symbol in card] for card in deck]
+    bits = [[str(int(symbol in card)) for symbol in range(1, count + 1)] for card in deck]
+    header = "| card |" + " symbol |" * size + "\n" + "|---" * (size + 1) + "|\n"
+    for form, text, cards in [
+        ("lines", lines(numbers, " "), numbers),
+        ("lines", lines([map(quoted, card) for card in words]), words),
+        ("json", json.dumps(words), words),
+        ("json", str(words), words),
+        ("markdown", header + lines(words, " | ", "| {n} | {card} |"), words),
+        ("matrix", lines(bits, rng.choice(["", " ", ","])), numbers),
+        ("json", f"[{lines(bits, ',', '[{card}],')}]", numbers),
+    ]:
+        assert read(text).value.cards == read(text, form).value.cards == cards

@@ -1,100 +1,67 @@
-"""Decks as text: one card to a line, or JSON."""
+"""A deck with one card to a line: its labels, headings, footer and column of card numbers."""
 
-import ast
-import json
 import re
 import sys
-import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
+from dominosweep.jobs.common.text.syntax import Line
 from dominosweep.jobs.dobble.cli import cells
-from dominosweep.jobs.dobble.cli.cells import Line
-from dominosweep.jobs.dobble.decks.checking import MAX_CARD_SIZE, MAX_CARDS
+from dominosweep.jobs.dobble.decks.checking import MAX_CARD_SIZE
 from dominosweep.pipeline.errors import BadInput
 
+MOST_HEADINGS, MOST_FOOTERS = 5, 3
+
 _LABEL = re.compile(
-    r"card\s*#?\s*\d+\s*[-:.)=,;\s]\s*|\d+\s*[:.)]\s+|\d+:(?!\d\d\b)|[-*\u2022]\s+", re.I
+    r"card\s*#?\s*\d+\s*[-:.)=,;\s]\s*|\d+\s*[:.)]\s+|\d+:(?!\d\d\b)|[-*\u2022]\s+"
+    r"|\d+\s+(?:-+>?|=>?)\s+|\d+\s*[-=.)]?\s*(?=[\[({].*[,\s].*[\])}],?$)",
+    re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"[\[({]([^][(){}]*)[\])}],?")
-_JSON = re.compile(r'((?:\s*+(?://|# |```).*+)*+)\s*(\[\s*[\[\](]|\{\s*"[^"]*"\s*:)')
 _HEADING = re.compile(
     r"(s|sym|symbol|picture|image|icon|word|item|col|column|card|id|no|number|index|#)?s?"
     r"[ _#]*\d*|first|second|third|(symbol|col|column)[ _]?[a-z]",
     re.IGNORECASE,
 )
 _NUMBERING = ("card", "id", "no", "number", "index", "#")
-_MAX_TITLE_LINES = 5
-_LONGEST_PYTHON_LIST = 1_000_000
+_TOTAL = re.compile(r"\btotal\b.*\d|\b\d+ (cards|symbols)\b|\b(cards|symbols) ?[:=] ?\d", re.I)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """The cards, the line of each unless they came from JSON, and what was passed over."""
+class Table(NamedTuple):
+    """Cards, and the line that each is on. There are no lines if the cards came from JSON."""
 
     cards: list[list[str]]
-    lines: list[int]
-    notes: list[str]
+    lines: list[Line]
 
 
-def parse(text: str) -> Reading:
-    """Read a deck.
-
-    >>> parse("My deck\\nsun; ice cube;\\n\\nsun; key\\nkey; ice cube\\n").cards
-    [['sun', 'ice cube'], ['sun', 'key'], ['key', 'ice cube']]
-    """
-    if start := _JSON.match(text):
-        blanked = "\n" * start[1].count("\n") + text[start.end(1) :].rstrip().removesuffix("```")
-        return Reading(_json_cards(blanked), [], [])
-    if (count := text.count("\n")) > 20 * MAX_CARDS:
-        raise BadInput(f"there are {count:,} lines; the limit is {MAX_CARDS:,} cards.")
-    lines = _without_comments(cells.lines_of(text))
-    if len(lines) > MAX_CARDS + _MAX_TITLE_LINES:
-        raise BadInput(f"there are {len(lines):,} cards; the limit is {MAX_CARDS:,}.")
-    lines = _unwrapped(lines)
+def table_of(lines: list[Line]) -> Table:
+    """Every line but the comments as a card, without a label or brackets."""
+    lines = _unwrapped(_without_comments(lines))
     usual = cells.usual_separator(lines)
-    cards = [_card(line, usual) for line in lines]
+    return Table([_card(line, usual) for line in lines], lines)
+
+
+def trimmed(table: Table) -> tuple[Table, list[str]]:
+    """The table without its headings, footer and card numbers; and a phrase for each of those.
+
+    To pass over a faulty card would call its deck valid. So a line must differ from the rest in
+    form, and not merely break the rule.
+    """
+    cards, lines = list(table.cards), table.lines
+    usual = cells.usual_separator(lines)
+    end = _end_of_cards(lines, cards, usual)
+    footers = [f"line {number} is read as a footer" for number, _ in lines[end:]]
+    cards, lines = cards[:end], lines[:end]
     if _has_blank_corner(lines, cards):
         cards[0] = ["index", *(["symbol"] * len(cards[0]))]
     first = _first_card(lines, cards, usual)
-    notes = [f"Line {number} is read as a heading, not a card." for number, _ in lines[:first]]
+    dropped = [f"line {number} is read as a heading" for number, _ in lines[:first]] + footers
     heading, cards = cards[first - 1] if first else [], cards[first:]
-    if _is_numbered(cards, heading):
+    if is_numbered(cards, heading):
         cards = [card[1:] for card in cards]
-        notes.append("The first column is read as the cards' numbers, not as symbols.")
-    return Reading(cards, [number for number, _ in lines[first:]], notes)
-
-
-def _json_cards(text: str) -> list[list[str]]:
-    try:
-        value = json.loads(text, parse_int=sys.intern, parse_float=sys.intern)
-    except json.JSONDecodeError as error:
-        if (value := _python_cards(text)) is None:
-            raise BadInput(f"line {error.lineno} is not valid JSON: {error.msg}.") from None
-    except RecursionError:
-        value = None
-    cards = value.get("cards") if isinstance(value, dict) else value
-    if not isinstance(cards, list) or not all(
-        isinstance(card, list) and all(isinstance(symbol, str) for symbol in card) for card in cards
-    ):
-        raise BadInput("JSON must hold a list of cards, each a list of numbers or words.")
-    names = {name: " ".join(cells.normal(name).split()) for name in set(chain.from_iterable(cards))}
-    return [[names[symbol] for symbol in card if names[symbol]] for card in cards]
-
-
-def _python_cards(text: str) -> list[list[str]] | None:
-    """Cards as Python prints them: in single quotes, as tuples, or with a last comma."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            cards = ast.literal_eval(text.strip()) if len(text) <= _LONGEST_PYTHON_LIST else None
-        if isinstance(cards, list) and all(
-            isinstance(card, list | tuple) and {*map(type, card)} <= {int, str} for card in cards
-        ):
-            return [list(map(str, card)) for card in cards]
-    except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
-        pass
-    return None
+        dropped.append("the first column is read as the cards' numbers")
+    return Table(cards, lines[first:]), dropped
 
 
 def _without_comments(lines: list[Line]) -> list[Line]:
@@ -114,10 +81,11 @@ def _without_comments(lines: list[Line]) -> list[Line]:
 
 
 def _unwrapped(lines: list[Line]) -> list[Line]:
-    """Take off `Card 1:` and the brackets of a printed list, if all lines but a title have them."""
+    """Take off `Card 1:` and a list's brackets, if only a title or a footer lacks them."""
 
     def is_everywhere(matches: list[re.Match[str] | None]) -> bool:
-        return bool(matches) and all(matches[min(_MAX_TITLE_LINES, len(matches) // 3) :])
+        first, footers = min(MOST_HEADINGS, len(matches) // 3), min(MOST_FOOTERS, len(matches) // 4)
+        return bool(matches) and all(matches[first : len(matches) - footers])
 
     labels = [_LABEL.match(text) for _, text in lines]
     numbers = [match[0] for match in labels if match and match[0][0].isalnum()]
@@ -158,13 +126,37 @@ def _has_blank_corner(lines: list[Line], cards: list[list[str]]) -> bool:
     )
 
 
-def _first_card(lines: list[Line], cards: list[list[str]], usual: str | None) -> int:
-    """How many lines are titles or headings.
+def _end_of_cards(lines: list[Line], cards: list[list[str]], usual: str | None) -> int:
+    """How many lines come before the footer."""
+    for end in range(max(len(cards) - MOST_FOOTERS, 2), len(cards)):
+        above = set(chain.from_iterable(cards[min(MOST_HEADINGS, end // 3) : end]))
+        is_set_off = lines[end][0] - lines[end - 1][0] > lines[end - 1][0] - lines[end - 2][0]
+        if all(
+            _is_footer(lines[n][1], cards[n], above, len(cards[end - 1]), usual, is_set_off)
+            for n in range(end, len(cards))
+        ):
+            return end
+    return len(cards)
 
-    To pass over a faulty card would call its deck valid. So a line must differ from the rest in
-    form, and not merely break the rule.
-    """
-    most = max(min(_MAX_TITLE_LINES, len(cards) - 2), 0)
+
+def _is_footer(
+    text: str, names: list[str], above: set[str], size: int, usual: str | None, is_set_off: bool
+) -> bool:
+    words = [name for name in names if not name.isdigit()]
+    if not words or not above.isdisjoint(words):
+        return False
+    if _TOTAL.search(text) or re.fullmatch(r"([-=*_])\1\1+|\W*end\W*", text, re.IGNORECASE):
+        return True
+    if _are_numbers(above):
+        return 2 * len(words) >= len(names) and (len(names) != size or above.isdisjoint(names))
+    # One word alone may be a card that was cut short.
+    is_prose = usual is not None and cells.separator_of(text) is None and len(names) > 1
+    return is_prose or (is_set_off and (len(names) != size or text.endswith(".")))
+
+
+def _first_card(lines: list[Line], cards: list[list[str]], usual: str | None) -> int:
+    """How many lines are titles or headings."""
+    most = max(min(MOST_HEADINGS, len(cards) - 2), 0)
     rest = set(chain.from_iterable(cards[most + 1 :]))
     for first in range(most, 0, -1):
         rest.update(cards[first])
@@ -180,6 +172,11 @@ def _is_heading(
     lines: list[Line], index: int, names: list[str], rest: set[str], size: int, usual: str | None
 ) -> bool:
     (number, text), shared = lines[index], rest.intersection(names)
+    counts = [str(len(lines) - index - 1), str(size)]
+    if len(names) < size and names in (counts, counts[:1]):
+        return True  # The number of cards, and perhaps their size.
+    if _TOTAL.search(text) and _are_numbers(shared):
+        return True
     if _are_numbers(rest) and 2 * sum(map(str.isdigit, names)) <= len(names):
         return len(names) != size or not shared  # Words above numbers.
     if _are_numbers(names):  # The columns' numbers, above words.
@@ -194,8 +191,11 @@ def _is_heading(
     )
 
 
-def _is_numbered(cards: list[list[str]], heading: list[str]) -> bool:
-    """A cyclic deck's first column counts too, so among numbers only a heading can tell."""
+def is_numbered(cards: list[list[str]], heading: list[str]) -> bool:
+    """Whether the first column only numbers the cards.
+
+    Among numeric symbols only a heading can tell, since a cyclic deck's first symbols count too.
+    """
     firsts = [card[0] if len(card) > 1 else "" for card in cards]
     if len(cards) < 2 or not _are_numbers(firsts) or len(set(firsts)) < len(cards):
         return False

@@ -1,0 +1,143 @@
+"""The forms in which the hands of a game are written, in playing order."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from dominosweep.jobs.common.text.forms import Fit, Misfit, Reading, choose
+from dominosweep.jobs.common.tiles import hand_text
+from dominosweep.jobs.common.tiles.hand_text import Hand, is_numeric
+from dominosweep.jobs.common.tiles.notation import TILE
+from dominosweep.pipeline.errors import BadInput
+
+_LABEL = re.compile(r"""[\s"']*+([^\W\d][\w ']*+)["']?\s*+[:=]""")
+_CHAIN = re.compile(r"\b(board|chain|table|layout|train|line|snake|played|ends?)$", re.IGNORECASE)
+_UNDEALT = re.compile(
+    r"\b(bone ?yard|stock|pile|pool|deck|talon|bank|draw|undealt|unused|sleeping|remaining|rest)"
+    r"( tiles| dominoes)?$",
+    re.IGNORECASE,
+)
+_NAMED_NUMBER = re.compile(r"[^\W\d]++ *+[-:] *+\d++")
+_BETWEEN_HANDS = (r";", r"\t", r" [/|] (?=\S*[-|,]\S)", r" vs\.? ", r",")
+_DIGITS_OR_VALUES = (
+    "the list can be read two ways: as one hand, or as hands whose tiles are two digits each. "
+    'For those, write tiles like "1-2".'
+)
+
+
+def read(text: str, form: str | None = None) -> Reading[list[Hand]]:
+    """The hands in a game file."""
+    text = hand_text.cleaned(text)
+    if not _lines(text):
+        raise BadInput("there are no hands. Write one to a line, like 1-2 2-3.")
+    return choose(text, FORMS, form)
+
+
+def _json(text: str) -> Reading[list[Hand]]:
+    """A list of hands, each a list of tiles or a string; or one player's list of tiles."""
+    data, doubt = hand_text.json_list(text), ""
+    if not data:
+        raise Misfit
+    if all(isinstance(each, str) for each in data):
+        hands = [_hand(1, hand_text.cleaned(each)).value for each in data]
+    elif all(isinstance(each, list) and not hand_text.is_json_pair(each) for each in data):
+        hands = list(map(hand_text.json_hand, data))
+    else:
+        hands = [hand_text.json_hand(data)]
+        if len(hands[0]) > 1 and {len(word) for word in re.findall(r"\w+", text)} == {2}:
+            doubt = _DIGITS_OR_VALUES if is_numeric(hands[0]) else ""
+    return Reading(hands, _summary(hands), fit=Fit.CERTAIN, doubt=doubt)
+
+
+def _one_to_a_line(text: str) -> Reading[list[Hand]]:
+    lines = _lines(text)
+    doubt = next(_not_players(lines), "")
+    try:
+        readings = [_hand(number, line) for number, line in lines.items()]
+    except BadInput as error:
+        raise Misfit(doubt or str(error), reach=0) from None
+    hands = [reading.value for reading in readings]
+    notes = tuple(chain.from_iterable(reading.notes for reading in readings))
+    return Reading(hands, _summary(hands), notes, doubt=doubt or next(_headings(lines, hands), ""))
+
+
+def _all_on_one_line(text: str) -> Reading[list[Hand]]:
+    """Hands with a stronger separator between them than between their tiles: `1-2 2-3; 3-4`."""
+    if len(lines := _lines(text)) != 1:
+        raise Misfit
+    [(number, line)] = lines.items()
+    for separator in _BETWEEN_HANDS:
+        pieces = [piece.strip(' "') for piece in re.split(separator, line) if piece.strip(' "')]
+        try:
+            hands = [_hand(number, piece).value for piece in pieces] if len(pieces) > 1 else []
+        except BadInput:
+            continue
+        if any(len(hand) > 1 for hand in hands) and all(map(TILE.search, pieces)):
+            doubt = next(chain.from_iterable(_not_players({number: each}) for each in pieces), "")
+            return Reading(hands, _summary(hands), doubt=doubt)
+    raise Misfit
+
+
+def _lines(text: str) -> dict[int, str]:
+    stripped = (line.strip(" \t,;") for line in text.split("\n"))
+    return {number: line for number, line in enumerate(stripped, 1) if line}
+
+
+def _hand(number: int, line: str) -> Reading[Hand]:
+    """One player's hand. A game's form does not name a notation, so the remedy is to rewrite it."""
+
+    def reworded(message: str) -> str:
+        message = re.sub(
+            r"(\. Choose with|\. To read it|: for that,) .*--form \w+\.$", ".", message
+        )
+        return re.sub(r"^(line 1: )?", f"line {number}: ", message)
+
+    try:
+        reading = choose(line, hand_text.FORMS)
+    except BadInput as error:
+        remedy = " Write the tiles like [1|2]." if "--form" in str(error) else ""
+        raise BadInput(reworded(str(error)) + remedy) from None
+    notes = tuple(f"L{reworded(each)[1:]} For that, use dashes." for each in reading.notes)
+    return Reading(reading.value, reading.summary, notes)
+
+
+def _not_players(lines: dict[int, str]) -> Iterator[str]:
+    """Doubts about lines whose label is not a new player's name."""
+    seen = set()
+    for number, line in lines.items():
+        if not (label := _LABEL.match(line)) or TILE.match(line):
+            continue
+        name = label[1].strip()
+        if _CHAIN.search(name):
+            yield (
+                f"line {number}: {name!r} is the chain, not a hand. "
+                "Delete the line, and give the open ends with --ends."
+            )
+        elif _UNDEALT.search(name):
+            yield (
+                f"line {number}: {name!r} is undealt tiles, not a player. "
+                "Delete the line: nobody draws under these rules."
+            )
+        elif name in seen:
+            yield f"line {number}: {name!r} has a hand already. Write each whole hand on one line."
+        seen.add(name)
+
+
+def _headings(lines: dict[int, str], hands: list[Hand]) -> Iterator[str]:
+    """Doubts about lines such as `Player 1`, which would be a seat that goes out at once."""
+    has_marks = any(map(TILE.search, lines.values()))
+    has_numbers = any(map(is_numeric, hands))
+    for (number, line), hand in zip(lines.items(), hands, strict=True):
+        is_bare = len(hand) == 1 and not TILE.search(line) and re.search(r"[\s,;]", line)
+        is_named = (is_bare and not is_numeric(hand)) or _NAMED_NUMBER.fullmatch(line)
+        if (is_bare and has_marks) or (is_named and has_numbers):
+            yield hand_text.heading_or_tiles(number, line, hand)
+
+
+def _summary(hands: list[Hand]) -> str:
+    if len(hands) == 1:
+        return f"one hand, {hand_text.opening(hands[0])}"
+    return f"{len(hands)} hands, the first {hand_text.opening(hands[0])}"
+
+
+FORMS = {"json": _json, "lines": _one_to_a_line, "row": _all_on_one_line}
