@@ -19,7 +19,7 @@ from dominosweep.pipeline.runs.stored import StoredRun, open_named
 from dominosweep.pipeline.runs.tables import Table
 from dominosweep.pipeline.sweeps.figures import figures_of, job_of
 from dominosweep.pipeline.sweeps.outcome import Outcome
-from dominosweep.pipeline.sweeps.sweep import Sweep, by_grid, grid_name, prepare
+from dominosweep.pipeline.sweeps.sweep import NEWER_OPTIONS, Sweep, by_grid, grid_name, prepare
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +94,9 @@ def run(
     `dominosweep run`; `client` is a Dask client to use, which is left open. A whole-number
     parameter that is given a `range`, or text such as "1..30", makes a grid.
 
+    `add` lists optional columns, and `from_` is a run or file whose rows are the items. For a job
+    that has a parameter with one of these two names, the keyword sets that parameter.
+
     Raises `BadInput` for a request that makes no sense, and `RunFailed` if the work stops.
     """
     sweeps, runner = _set_up(locals())
@@ -147,9 +150,18 @@ def _set_up(given: Mapping[str, Any]) -> tuple[list[Sweep], Runner]:
         allow_code_change=given["allow_code_change"],
         progress=given["progress"],
     )
-    params = {str(k): v for k, v in {**(given["params"] or {}), **given["more_params"]}.items()}
+    keywords = dict(given["more_params"])
+    if isinstance(keywords.get("from_"), Run):
+        keywords["from_"] = keywords["from_"].path
+    newer = {name: keywords.pop(name) for name in NEWER_OPTIONS if name in keywords}
+    params = {str(k): v for k, v in {**(given["params"] or {}), **keywords}.items()}
     sweeps = prepare(
-        given["job"], params, keep=given["keep"], out=given["out"], results=given["results"]
+        given["job"],
+        params,
+        keep=given["keep"],
+        out=given["out"],
+        results=given["results"],
+        unless_parameters=newer,
     )
     if (count := len(by_grid(sweeps))) > 1:
         raise BadInput(f"{given['job']} has {count} sweeps. Run each, or use the command.")

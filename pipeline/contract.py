@@ -1,10 +1,11 @@
 """The job contract: all that a job must know about the pipeline."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NoReturn, TypeVar
 
 from pydantic import BaseModel
 
@@ -84,6 +85,29 @@ class Tally:
     def inputs(self) -> frozenset[str]:
         """The columns that the tally is made from."""
         return frozenset({*self.by, *self.sums, *self.least, *self.greatest})
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The least and greatest values that integer columns can have in rows that are wanted.
+
+    A flag counts as 0 or 1. A bound is infinite where nothing is known.
+    """
+
+    ranges: Mapping[str, tuple[float, float]]
+
+    def least(self, column: str) -> float:
+        """No wanted row has less."""
+        return self.ranges.get(column, (-math.inf, math.inf))[0]
+
+    def greatest(self, column: str) -> float:
+        """No wanted row has more."""
+        return self.ranges.get(column, (-math.inf, math.inf))[1]
+
+
+def needs_input(*arguments: object) -> NoReturn:
+    """The `size` and `compute` of a job that has no items until `from_input` gives it some."""
+    raise BadInput("This job works on the rows of a run or a file. Name one with --from")
 
 
 @dataclass(frozen=True)
@@ -167,6 +191,16 @@ class Job(Generic[P]):
     version: int | str | None = None
     """Changes whenever a row does. A job without one is identified by a digest of its code."""
 
+    optional: Sequence[Column] = ()
+    """Columns that a run has only if it asks for them, each then also a key of the tally.
+
+    `compute` yields one only if it is among its `columns`, and `reference` always does.
+    """
+    from_input: "Callable[[Job[Any]], Job[Any]] | None" = None
+    """From a job whose rows are those of an input, one to an item, to this job over them."""
+    extends: str = ""
+    """The installed job to whose rows this one adds columns. It can draw them in later stages."""
+
     tally: Tally = field(default_factory=Tally)
     figures: Callable[[P, Sequence[Row]], Mapping[str, Figure]] | None = None
     """From the groups of the tally to the headline numbers. By default, the tally's totals."""
@@ -175,6 +209,8 @@ class Job(Generic[P]):
 
     fused_tally: Callable[[P, int, int], Iterable[Batch]] | None = None
     """Yields batches of tally groups for a range without building rows. Groups may repeat."""
+    narrow: Callable[[P, int, int, Collection[str], Bounds], Iterable[Batch]] | None = None
+    """Like `compute`, but free to leave out any row outside the bounds, which a filter implies."""
     part_size: Callable[[P], int] | None = None
     """How many items make a part. A good part takes a second or more."""
     threads: bool = False
@@ -217,8 +253,11 @@ class Job(Generic[P]):
         object.__setattr__(self, "columns", tuple(self.columns))
         if not self.columns or not all(isinstance(each, Column) for each in self.columns):
             raise BadInput(f"The columns of job {self.name!r} must be one or more Column values.")
+        object.__setattr__(self, "optional", tuple(self.optional))
+        if not all(isinstance(each, Column) for each in self.optional):
+            raise BadInput(f"The optional columns of job {self.name!r} must be Column values.")
         tally = self.tally
-        self._check_distinct("rows", [column.name for column in self.columns])
+        self._check_distinct("rows", [column.name for column in (*self.columns, *self.optional)])
         self._check_distinct(
             "tally", [*tally.by, "count", *(name for name, *_ in tally.aggregates)]
         )

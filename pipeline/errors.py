@@ -19,8 +19,20 @@ class BadInput(SweepError, ValueError):
     exit_status = 2
 
 
+class Unworkable(BadInput):
+    """A job has found, once at work, that its run can never finish. No other part is tried."""
+
+
 class RunFailed(SweepError):
     """The work could not be done. Finished parts are kept."""
+
+
+class SourceChanged(RunFailed):
+    """The run or file whose rows are the items is no longer as the run began with it."""
+
+    def __init__(self, source: str, problem: str = "") -> None:
+        remedy = "Restore it where every worker can read it, or start again with --fresh."
+        super().__init__(f"The input {source} {problem}. {remedy}" if problem else source)
 
 
 class Unfinished(SweepError):
@@ -32,6 +44,8 @@ _KEYWORDS = {
     "--allow-code-change": "allow_code_change=True",
     "--partial": "partial=True",
     "--figure": "figure=",
+    "--from": "from_=",
+    "--add": "add=",
     **{
         f"--{name}": f"{name}="
         for name in ("out", "keep", "results", "workers", "shard", "scheduler", "cluster")

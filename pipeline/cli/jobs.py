@@ -45,6 +45,7 @@ def jobs(
 
 
 def _facts(job: "Job[Any]") -> dict[str, Any]:
+    from dominosweep.pipeline.contract import needs_input
     from dominosweep.pipeline.data.tally import tally_columns
 
     schema = job.params.model_json_schema()
@@ -53,6 +54,8 @@ def _facts(job: "Job[Any]") -> dict[str, Any]:
         "description": job.description,
         "parameters": schema.get("properties", {}),
         "columns": [asdict(column) for column in job.columns],
+        "optional_columns": [asdict(column) for column in job.optional],
+        "needs_input": job.size is needs_input,
         "tally": [asdict(column) for column in tally_columns(job.tally, job.columns)],
         "figures": dict(job.meanings),
     }
@@ -60,12 +63,17 @@ def _facts(job: "Job[Any]") -> dict[str, Any]:
 
 def _describe(facts: dict[str, Any]) -> None:
     print(f"{facts['job']}: {facts['description']}".rstrip(": "))
+    if facts["needs_input"]:
+        print("Its items are the rows of a run or a file, named with --from.")
     print("\nParameters")
     print_columns(
         [(k, _limits(v), v.get("description", "")) for k, v in facts["parameters"].items()]
     )
     print("\nColumns")
     print_columns([list(column.values()) for column in facts["columns"]])
+    if facts["optional_columns"]:
+        print("\nOptional columns, for --add")
+        print_columns([list(column.values()) for column in facts["optional_columns"]])
     print(f"\nTally\n  {', '.join(column['name'] for column in facts['tally'])}")
     if facts["figures"]:
         print("\nFigures")

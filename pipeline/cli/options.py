@@ -55,6 +55,14 @@ class SweepOptions:
     ] = None
     results: Results = None
     keep: Keep = None
+    add: Annotated[
+        list[str] | None,
+        Option(metavar="NAME,...", help="Optional columns, which `jobs JOB` lists."),
+    ] = None
+    from_: Annotated[
+        str | None,
+        Option("--from", metavar="RUN|FILE", help="Sweep the rows of a run, or of a table's file."),
+    ] = None
     fresh: Annotated[
         bool, Option("--fresh", help="Delete the run in the folder, and start again.")
     ] = False
@@ -79,7 +87,15 @@ class SweepOptions:
         from dominosweep.pipeline.sweeps.sweep import prepare
 
         overrides = parse_assignments(self.assignments or ())
-        return prepare(self.what, overrides, keep=self.keep, out=self.out, results=self.results)
+        return prepare(
+            self.what,
+            overrides,
+            keep=self.keep,
+            out=self.out,
+            results=self.results,
+            add=self.add,
+            from_=self.from_,
+        )
 
     def runner(self) -> "Runner":
         """A runner that works where, and how, the options say."""

@@ -8,6 +8,7 @@ from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments
 from dominosweep.pipeline.files.formats import printable
 from dominosweep.pipeline.runs.locations import is_name, results_store
+from dominosweep.pipeline.runs.manifest import Manifest
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.figures import as_json, figure_text, meanings_of
 from dominosweep.pipeline.sweeps.outcome import Outcome
@@ -29,7 +30,22 @@ def state_json(run: StoredRun) -> dict[str, Any]:
         "items": str(manifest.items),
         "items_done": str(inventory.items_done),
         "rows_stored": str(inventory.rows_stored),
-    }
+    } | _adaptation_json(manifest)
+
+
+def _adaptation_json(manifest: Manifest) -> dict[str, Any]:
+    """Keys for a run that was given `--add` or `--from`."""
+    facts: dict[str, Any] = {"add": list(manifest.added)} if manifest.added else {}
+    if source := manifest.source:
+        facts["from"] = {
+            "path": source.shown,
+            "sha256": source.sha256,
+            "rows": str(source.rows),
+            "rows_left_out": str(max(source.rows_counted - source.rows, 0)),
+            "keep": source.keep,
+            "coverage": source.coverage,
+        }
+    return facts
 
 
 def summary_json(outcome: Outcome) -> dict[str, Any]:
@@ -42,11 +58,15 @@ def sweep_text(run: StoredRun) -> str:
     """The job, its parameters and its `keep`, in a line."""
     manifest = run.manifest
     keep = "" if manifest.keep == ALL_ROWS else f", keep {manifest.keep}"
-    return printable(" ".join([manifest.job, *assignments(manifest.params)]) + keep)
+    added = f", add {','.join(manifest.added)}" if manifest.added else ""
+    source = f", from {manifest.source.shown}" if manifest.source else ""
+    return printable(
+        " ".join([manifest.job, *assignments(manifest.params)]) + source + added + keep
+    )
 
 
 def print_state(run: StoredRun) -> None:
-    """Two lines on what the run is and how far it has come."""
+    """A few lines on what the run is and how far it has come."""
     inventory = run.inventory
     done = f"Complete: {counted(run.manifest.parts, 'part')}"
     size = scaled(inventory.size_bytes, "B")
@@ -55,6 +75,8 @@ def print_state(run: StoredRun) -> None:
         f"{done if inventory.complete else f'PARTIAL: {run.coverage}'}, "
         f"{counted(inventory.rows_stored, 'row')} stored, {size}"
     )
+    if source := run.manifest.source:
+        print(printable(f"Its items are {source.coverage}."))
 
 
 def print_summary(outcome: Outcome) -> None:

@@ -86,7 +86,12 @@ def verify(
 def _job(run: "StoredRun", file: str | None) -> "LoadedJob | None":
     from dominosweep.pipeline.jobcode import loading
 
-    found = loading.load(file) if file else loading.recall(run.manifest, run.inventory.code_hashes)
+    if file:
+        found: LoadedJob | None = loading.load(file).adapted(
+            run.manifest.added, run.manifest.source
+        )
+    else:
+        found = loading.recall(run.manifest, run.inventory.code_hashes)
     if found is not None and run.bind(found.job) is None:
         if file:
             raise BadInput(f"{file} is not the job of {run.store.shown}, or its columns changed.")

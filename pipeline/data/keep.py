@@ -18,14 +18,19 @@ class Keep:
     text: str
 
     @classmethod
-    def parse(cls, given: str | bool, columns: Sequence[Column]) -> "Keep":
+    def parse(
+        cls, given: str | bool, columns: Sequence[Column], optional: Sequence[Column] = ()
+    ) -> "Keep":
         """What the user wrote, checked against the job's columns."""
         text = str(given).replace("\r\n", "\n").strip().rstrip(";").strip()
         if not (constant := cls(text.lower())).is_condition:
             return constant
         from dominosweep.pipeline.data.condition import Condition
 
-        return cls(Condition(text, columns).text)
+        used = Condition(text, (*columns, *optional)).columns
+        if missing := ",".join(column.name for column in used if column in optional):
+            raise BadInput(f"The keep {text!r:.200} needs optional columns. Give --add {missing}")
+        return cls(text)
 
     @property
     def is_condition(self) -> bool:

@@ -1,5 +1,6 @@
 """Exact group-by: from rows to a tally, and from many tallies to one."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from dominosweep.pipeline.contract import Column, Figure, Row, Tally
 from dominosweep.pipeline.data.columns import Arrays, allocate, length
 
 _PENDING_GROUPS = 1 << 13
+_WORTH_A_KERNEL = 1 << 15  # Rows.
 
 
 def tally_columns(tally: Tally, columns: Sequence[Column]) -> tuple[Column, ...]:
@@ -37,11 +39,45 @@ class Accumulator:
 
     def add_rows(self, rows: Arrays) -> None:
         """Count a batch of rows."""
-        if length(rows):
+        # Loading Numba would take as long as millions of rows, but the job may have done that.
+        is_long = length(rows) >= _WORTH_A_KERNEL and "numba" in sys.modules
+        if is_long and (groups := self._compiled_groups(rows)) is not None:
+            self.add_groups(groups)
+        elif length(rows):
             singles = {name: rows[name] for name in self._tally.by}
             singles["count"] = np.ones(length(rows), np.int64)
             singles |= {name: rows[of] for name, _, of in self._tally.aggregates}
             self.add_groups(self._merge(singles))
+
+    def _compiled_groups(self, rows: Arrays) -> Arrays | None:
+        """The batch's groups in any order, or None if its keys do not suit the kernels."""
+        from dominosweep.pipeline.data import tally_kernels
+
+        tally = self._tally
+        found = tally_kernels.group_rows([rows[name] for name in tally.by], length(rows))
+        if found is None:
+            return None
+        ids, first, counts = found
+        groups = {name: rows[name][first] for name in tally.by} | {"count": counts}
+        for column in {of for _, _, of in tally.aggregates}:
+            values = rows[column]
+            sample = values[first]
+            if column in tally.by and _sums_fit(sample, len(values)):
+                folded = {"sum": sample.astype(np.int64) * counts, "least": sample}
+            elif values.dtype.kind in "biu" and _sums_fit(values, len(values)):
+                out = np.outer(sample.astype(np.int64), (0, 1, 1))
+                tally_kernels.fold(values.astype(np.int64, copy=False), ids, out)
+                least, greatest = out[:, 1:].T.astype(values.dtype)
+                folded = {"sum": out[:, 0], "least": least, "greatest": greatest}
+            else:
+                folded = {
+                    op: _aggregate(op, values, ids, first)
+                    for _, op, of in tally.aggregates
+                    if of == column
+                }
+            folded.setdefault("greatest", sample)
+            groups |= {name: folded[op] for name, op, of in tally.aggregates if of == column}
+        return groups
 
     def add_groups(self, groups: Arrays) -> None:
         """Add groups from another tally."""
@@ -71,20 +107,30 @@ class Accumulator:
         merged = {name: groups[name][member] for name in self._tally.by}
         merged["count"] = _sums(groups["count"], ids, size).astype(np.int64)
         for name, op, _ in self._tally.aggregates:
-            values = groups[name]
-            if op == "sum":
-                merged[name] = _sums(values, ids, size)
-            else:
-                merged[name] = values[member]
-                # fmin and fmax pass over NaN, which is how a float says that it has no value.
-                (np.fmin if op == "least" else np.fmax).at(merged[name], ids, values)
+            merged[name] = _aggregate(op, groups[name], ids, member)
         return merged
 
 
-def _sums(values: NDArray[Any], ids: NDArray[np.intp], size: int) -> NDArray[Any]:
+def _aggregate(
+    op: str, values: NDArray[Any], ids: NDArray[Any], member: NDArray[Any]
+) -> NDArray[Any]:
+    """The sum, least or greatest value of each group. `member` has one row of each."""
+    if op == "sum":
+        return _sums(values, ids, len(member))
+    extremes = values[member]
+    # fmin and fmax pass over NaN, which is how a float says that it has no value.
+    (np.fmin if op == "least" else np.fmax).at(extremes, ids, values)
+    return extremes
+
+
+def _sums_fit(values: NDArray[Any], terms: int) -> bool:
+    """Whether int64 holds any sum of so many of these values."""
+    return max(int(values.max()), -int(values.min())) * terms < 1 << 63
+
+
+def _sums(values: NDArray[Any], ids: NDArray[Any], size: int) -> NDArray[Any]:
     """Sums by group: in int64 where no sum can overflow it, and otherwise in Python integers."""
-    bound = max(int(values.max()), -int(values.min())) * len(values)
-    kind = np.int64 if bound < 1 << 63 else object
+    kind = np.int64 if _sums_fit(values, len(values)) else object
     sums = np.zeros(size, kind)
     np.add.at(sums, ids, values.astype(kind, copy=False))
     return sums

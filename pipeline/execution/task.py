@@ -12,7 +12,7 @@ from distributed.core import Status
 
 from dominosweep.pipeline.data.columns import WrongColumns
 from dominosweep.pipeline.data.keep import BadKeep
-from dominosweep.pipeline.errors import RunFailed, SweepError, cause
+from dominosweep.pipeline.errors import RunFailed, SweepError, Unworkable, cause
 from dominosweep.pipeline.execution.messages import Kind, Reply, Request, TaskSpec, WireReply
 from dominosweep.pipeline.files.inputs import InputFile
 from dominosweep.pipeline.files.storage import StorageError, Store
@@ -57,9 +57,9 @@ def _reply(spec: TaskSpec, request: Request) -> Reply:
         return Reply(Kind.DIFFERS, str(error))
     except StorageError as error:
         return Reply(Kind.STORAGE, str(error))
-    except BadKeep as error:
+    except (BadKeep, Unworkable) as error:
         return Reply(Kind.BAD_KEEP, str(error))
-    except RunFailed as error:  # From the store's guard.
+    except RunFailed as error:  # From the store's guard, or the source.
         return Reply(Kind.UNFIT, str(error))
     except FAULTS as error:
         is_general = isinstance(error, WrongColumns) or isinstance(error.__cause__, WrongColumns)

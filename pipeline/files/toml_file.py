@@ -8,7 +8,14 @@ from typing import Any
 from dominosweep.pipeline.errors import BadInput, suggest
 from dominosweep.pipeline.files.text_file import read_text
 
-_KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false", dict: "a table"}
+_KINDS = {
+    list: "a list",
+    float: "a number",
+    str: "text in quotes",
+    int: "a whole number",
+    bool: "true or false",
+    dict: "a table",
+}
 
 
 def read_toml(name: str) -> dict[str, Any]:

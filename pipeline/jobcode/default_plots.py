@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dominosweep.pipeline.contract import Column, Plot, Tally
 
 _MOST_NAMES = 20
+_IDENTIFIERS = ("mask", "item", "id")  # They name a row, so their mean says nothing.
 
 
 def default_plots(tally: Tally, columns: Sequence[Column]) -> list[Plot]:
@@ -23,9 +24,12 @@ def default_plots(tally: Tally, columns: Sequence[Column]) -> list[Plot]:
             kind="bar",
         )
 
-    plots = [plot(f"Rows by {key}", key, "sum(count)", "rows") for key in tally.by]
-    for key in sorted(tally.by, key=lambda key: types[key] == "bool")[:1]:
-        for name in (name for name in tally.sums if name != key):
+    keys = [key for key in tally.by if key in types]  # `Job` reports any other.
+    plots = [plot(f"Rows by {key}", key, "sum(count)", "rows") for key in keys]
+    for key in sorted(keys, key=lambda key: types[key] == "bool")[:1]:
+        for name in tally.sums:
+            if name == key or name.lower() in _IDENTIFIERS or types.get(name) == "uint64":
+                continue
             mean = f'sum("sum_{name}")::VARCHAR::DOUBLE / sum(count)'
             plots.append(plot(f"Mean {name} by {key}", key, mean, f"mean {name}"))
     return plots

@@ -1,237 +1,273 @@
-"""Jobs from plain functions: one of an item, or one that adds columns to another job."""
+"""Jobs from plain functions: of an item, of a row of another job, or of a row of an input."""
 
 import inspect
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
-from pydantic import BaseModel, create_model
+import numpy as np
+from pydantic import BaseModel, PydanticUserError, create_model
 
-from dominosweep.pipeline.contract import INTEGER_TYPES, Batch, Column, Figure, Job, Row, Tally
-from dominosweep.pipeline.data.columns import WrongColumns, conform, length, to_rows
-from dominosweep.pipeline.data.tally import Accumulator, totals
-from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.contract import Batch, Column, Job, Row, Tally, needs_input
+from dominosweep.pipeline.errors import BadInput, cause
 from dominosweep.pipeline.jobcode import registry
-from dominosweep.pipeline.jobcode.default_plots import default_plots
+from dominosweep.pipeline.jobcode.declaring import (
+    ColumnTypes,
+    Declaration,
+    argument_names,
+    arguments_of,
+    declare,
+    parameter_fields,
+)
+from dominosweep.pipeline.jobcode.extension import extended
 from dominosweep.pipeline.jobcode.fingerprint import with_recipe
+from dominosweep.pipeline.jobcode.user_function import (
+    BATCH_SECONDS,
+    FIRST_BATCH_ROWS,
+    Function,
+    UserFunction,
+    as_row,
+)
 
-Function = Callable[..., Any]
-ColumnTypes = Mapping[str, str | type]
+Decorator = Callable[[Function], Job[Any]]
 
-_PYTHON_TYPES: dict[object, str] = {bool: "bool", int: "int64", float: "float64", str: "string"}
-_BATCH_ROWS = 1 << 14
-_BATCH_SECONDS = 0.5
+_ITEM = Column("item", "int64", "the item's index")
 
 
 def function_job(
-    *, size: int | Function, columns: ColumnTypes, **options: Any
-) -> Callable[[Function], Job[Any]]:
+    *stray: object,
+    size: int | Function | None = None,
+    columns: ColumnTypes | None = None,
+    by: Sequence[str] = (),
+    compiled: bool = False,
+    **options: Any,
+) -> Decorator:
     """Turn a function of one item into a job with the function's name.
 
-    The function takes the item, an integer, and then the job's parameters. It returns a dict of
-    its `columns`, a list of such dicts, or None for no row; with one column, just the value.
+    The function takes the item, an integer, and then the job's parameters. It returns a dict or
+    tuple of its `columns`, a list of those, or None for no row; with one column, just the value.
     `size` is the number of items, or a function of some of the parameters, by name. Every row
-    also gets the column `item`. `options` are further fields of `Job`.
+    also gets the column `item`. `by`, `compiled` and `options` are as in `extend`.
     """
-    own = _columns(columns)
+    if "where" in options:
+        raise BadInput("function_job takes no where. Return None for an item that has no row.")
+    declared = declare(
+        "function_job",
+        stray,
+        columns=columns,
+        where=None,
+        by=by,
+        compiled=compiled,
+        options=options,
+        fixed=("params", "compute"),
+    )
+    if not (callable(size) or isinstance(size, Integral)):
+        raise BadInput(f"size={size!r:.60}: give the number of items, or a function for it.")
+    own, size_of = declared.columns, size if callable(size) else lambda: size
 
     def decorate(function: Function) -> Job[Any]:
-        model = _parameters(function)
-        size_of = size if callable(size) else lambda: size
-        size_names = _argument_names(size_of, model.model_fields, "size")
+        fields, arguments = declared.fields(function), arguments_of(function)
+        if not arguments:
+            raise BadInput(f"{fields['name']} must take the item as its first argument.")
+        model = _model(arguments[1:])
+        size_names = argument_names(size_of, model.model_fields, "size")
+        names = [argument.name for argument in arguments]
+        user = UserFunction(function, names, names[:1], own, declared.mode, may_give_no_row=True)
 
         def rows(params: BaseModel, start: int, stop: int) -> Iterator[Row | None]:
-            arguments = dict(params)
+            call = user.for_one_row(dict(params))
             for item in range(start, stop):
                 try:
-                    result = function(item, **arguments)
+                    result = call(item)
                     if not isinstance(result, list | Iterator):
                         result = () if result is None else (result,)
                     for each in result:
-                        yield {"item": item, **_as_row(each, own)}
+                        yield {"item": item, **as_row(each, own)}
                 except Exception as error:
                     error.add_note(f"This happened at item {item}.")
                     raise
                 yield None
 
-        everything = (Column("item", "int64", "the item's index"), *own)
-        defaults: dict[str, Any] = {
-            "name": function.__name__,
-            "description": _first_line(function),
-            "tally": _with_columns(Tally(), own),
-            "smallest": ("item",),
-        }
+        def compute(params: Any, start: int, stop: int, wanted: Collection[str]) -> Iterator[Batch]:
+            if compiled:
+                return _compiled_batches(user, dict(params), names[0], start, stop)
+            return _batched(rows(params, start, stop), (_ITEM, *own))
+
+        def count(params: Any) -> Any:
+            named = zip(arguments_of(size_of), size_names, strict=True)
+            return size_of(**{argument.name: getattr(params, name) for argument, name in named})
+
+        fields |= {"smallest": ("item",), "example": declared.example}
+        if compiled and "reference" not in options:
+            fields["reference"] = lambda params, item: filter(None, rows(params, item, item + 1))
+            fields["unchecked"] = [column.name for column in own]
         return Job(
             params=model,
-            columns=everything,
-            size=with_recipe(
-                lambda params: size_of(**{name: getattr(params, name) for name in size_names}), size
-            ),
-            compute=with_recipe(
-                lambda params, start, stop, _: _batched(rows(params, start, stop), everything),
-                function,
-            ),
-            **defaults | options,
+            columns=(_ITEM, *own),
+            size=with_recipe(count, size),
+            compute=with_recipe(compute, function),
+            **fields | options | {"tally": declared.tally(Tally())},
         )
 
     return decorate
 
 
 def extend(
-    job: str | Job[Any], *, columns: ColumnTypes, arrays: bool = False, **options: Any
-) -> Callable[[Function], Job[Any]]:
+    job: str | Job[Any] | None = None,
+    *stray: object,
+    columns: ColumnTypes | None = None,
+    where: str | None = None,
+    by: Sequence[str] = (),
+    arrays: bool = False,
+    compiled: bool = False,
+    **options: Any,
+) -> Decorator:
     """Turn a function of one row of `job` into a job with the function's name and more columns.
 
     The function's arguments are named after the columns and parameters that it needs. It returns
-    a dict of the new `columns` or, if there is one, just the value. With `arrays`, it is given
-    whole batches as NumPy arrays, and returns arrays. `options` are further fields of `Job`.
+    a dict or tuple of the new `columns` or, if there is one, just the value.
+
+    `where` is a SQL condition: the new job has only the rows that pass, and the function sees no
+    other. `by` names more keys for the tally. With `compiled`, Numba compiles the function; with
+    `arrays`, it takes and returns whole batches as NumPy arrays. `options` are fields of `Job`.
     """
+    declared = declare(
+        "extend",
+        (job,) if callable(job) else stray,
+        columns=columns,
+        where=where,
+        by=by,
+        compiled=compiled,
+        arrays=arrays,
+        options=options,
+    )
+    if not isinstance(job, str | Job):
+        raise BadInput(f"extend takes a job or a job's name first, not {job!r:.60}.")
     base = registry.installed_job(job) if isinstance(job, str) else job
-    own, old = _columns(columns), [column.name for column in base.columns]
 
     def decorate(function: Function) -> Job[Any]:
-        names = _argument_names(function, [*old, *base.params.model_fields], function.__name__)
-        inputs = [name for name in names if name in old]
+        def from_input(rows: Job[Any]) -> Job[Any]:
+            return extended(_in_place_of(base, rows), function, declared)
 
-        def added(params: BaseModel, batch: Batch) -> Batch:
-            fixed = {name: getattr(params, name) for name in names if name not in old}
-            if arrays:
-                return _as_row(function(**{n: batch[n].copy() for n in inputs}, **fixed), own)
-            results = []
-            for row in to_rows({name: batch[name] for name in inputs or list(batch)[:1]}):
-                try:
-                    results.append(_as_row(function(**(row if inputs else {}), **fixed), own))
-                except Exception as error:
-                    error.add_note(f"This happened at the row {row}.")
-                    raise
-            return {column.name: [row[column.name] for row in results] for column in own}
-
-        def compute(params: Any, start: int, stop: int, wanted: Collection[str]) -> Iterator[Batch]:
-            needed = [c for c in base.columns if c.name in {*wanted, *inputs, old[0]}]
-            for given in base.compute(params, start, stop, {column.name for column in needed}):
-                batch = conform(given, needed, base.columns)
-                for first in range(0, length(batch), _BATCH_ROWS):
-                    some = {name: each[first : first + _BATCH_ROWS] for name, each in batch.items()}
-                    yield {**some, **added(params, some)}
-
-        def reference(params: Any, item: int) -> list[Row] | None:
-            rows = base.reference(params, item) if base.reference else ()
-            return None if rows is None else [extended(params, row) for row in rows]
-
-        def extended(params: Any, row: Row) -> Row:
-            batch = conform({k: [v] for k, v in row.items()}, base.columns, base.columns)
-            return {**row, **to_rows(conform(added(params, batch), own, own))[0]}
-
-        def figures(params: Any, groups: Sequence[Row]) -> dict[str, Figure]:
-            extra = totals(_with_columns(Tally(), own), own, groups)
-            del extra["rows"]
-            return {**_base_figures(base, params, groups), **extra}
-
-        plots = (
-            [*default_plots(_with_columns(Tally(), own), own), *base.plots] if base.plots else []
-        )
-        changes: dict[str, Any] = {
-            "name": function.__name__,
-            "description": _first_line(function),
-            "columns": (*base.columns, *own),
-            "compute": with_recipe(compute, base, function, arrays),
-            "tally": _with_columns(base.tally, own),
-            "figures": None if "tally" in options else figures,
-            "known": () if {"tally", "figures"} & set(options) else base.known,
-            "version": None,
-            "claims": (),
-            "plots": () if "tally" in options else plots,
-            "trend": None,
-            "fused_tally": None,
-            "part_size": base.part_size if arrays else None,
-            "threads": False,
-            "reference": reference if base.reference else None,
-            "unchecked": ()
-            if "reference" in options
-            else (*base.unchecked, *(c.name for c in own)),
-        }
-        return replace(base, **changes | options)
+        if base.size is needs_input:
+            return _awaiting_input(function, declared, from_input, base)
+        origin = job if isinstance(job, str) else base.extends
+        return replace(extended(base, function, declared), from_input=from_input, extends=origin)
 
     return decorate
 
 
-def _base_figures(base: Job[Any], params: Any, groups: Sequence[Row]) -> Mapping[str, Figure]:
-    """The base job's figures, from the groups that its own tally would have had."""
-    tally = Accumulator(base.tally, base.columns)
-    batch = {column.name: [group[column.name] for group in groups] for column in tally.columns}
-    tally.add_groups(conform(batch, tally.columns, tally.columns))
-    merged = to_rows(tally.result())
-    return (
-        base.figures(params, merged) if base.figures else totals(base.tally, base.columns, merged)
+def row_job(
+    *stray: object,
+    columns: ColumnTypes | None = None,
+    where: str | None = None,
+    by: Sequence[str] = (),
+    arrays: bool = False,
+    compiled: bool = False,
+    **options: Any,
+) -> Decorator:
+    """Turn a function of one row of an input into a job, to be run with `--from`, or `from_=`.
+
+    The function's arguments name columns of the input, or parameters of the run that it is. Any
+    other argument needs a default, and is a parameter of this job. The rest is as in `extend`.
+    """
+    declared = declare(
+        "row_job",
+        stray,
+        columns=columns,
+        where=where,
+        by=by,
+        compiled=compiled,
+        arrays=arrays,
+        options=options,
+        fixed=("params", "size", "compute"),
+    )
+
+    def decorate(function: Function) -> Job[Any]:
+        def from_input(rows: Job[Any]) -> Job[Any]:
+            given = {
+                n.lower() for n in (*(c.name for c in rows.columns), *rows.params.model_fields)
+            }
+            own = [each for each in _with_defaults(function) if each.name.lower() not in given]
+            return extended(replace(rows, params=_model(own, rows.params)), function, declared)
+
+        return _awaiting_input(function, declared, from_input, None)
+
+    return decorate
+
+
+def _in_place_of(base: Job[Any], rows: Job[Any]) -> Job[Any]:
+    """What stands for `base` when the items are the rows of an input."""
+    present = {column.name for column in rows.columns}
+    if base.from_input is not None and not all(c.name in present for c in base.columns):
+        return base.from_input(rows)
+    rows = replace(rows, params=rows.params if base.size is needs_input else base.params)
+    if rows.show is None and present.issuperset(base.smallest[-1:]):
+        smallest = [name for name in base.smallest if name in present]
+        return replace(rows, show=base.show, smallest=smallest)
+    return rows
+
+
+def _awaiting_input(
+    function: Function,
+    declared: Declaration,
+    from_input: Callable[[Job[Any]], Job[Any]],
+    base: Job[Any] | None,
+) -> Job[Any]:
+    """A job that can be listed and identified, but that runs only on an input."""
+
+    def compute(params: Any, start: int, stop: int, wanted: Collection[str]) -> Iterable[Batch]:
+        return needs_input(params)
+
+    tally, options = declared.options.get("tally", Tally()), declared.options
+    recipe = (base, function, declared.mode == "arrays", declared.where, declared.by, vars(tally))
+    known = {name: options[name] for name in ("name", "description", "version") if name in options}
+    return Job(
+        **declared.fields(function) | known,
+        params=base.params if base else _model(_with_defaults(function)),
+        columns=(*(base.columns if base else ()), *declared.columns),
+        size=needs_input,
+        compute=with_recipe(compute, *recipe),
+        from_input=from_input,
+        show=options.get("show", base and base.show),
+        extends=base.extends if base else "",
     )
 
 
-def _columns(types: ColumnTypes) -> tuple[Column, ...]:
-    if not isinstance(types, Mapping) or not types:
-        raise BadInput('columns must give a type for each name, as in columns={"steps": int}.')
-    return tuple(Column(name, _PYTHON_TYPES.get(kind, str(kind))) for name, kind in types.items())
+def _with_defaults(function: Function) -> list[inspect.Parameter]:
+    return [each for each in arguments_of(function) if each.default is not each.empty]
 
 
-def _with_columns(tally: Tally, columns: Sequence[Column]) -> Tally:
-    """The tally, also grouped by each flag, and with the sum and range of each number."""
-    integers = [column.name for column in columns if column.type in INTEGER_TYPES]
-    numbers = [*integers, *(column.name for column in columns if column.type == "float64")]
-    return Tally(
-        by=[*tally.by, *(column.name for column in columns if column.type == "bool")],
-        sums=[*tally.sums, *integers],
-        least=[*tally.least, *numbers],
-        greatest=[*tally.greatest, *numbers],
-    )
-
-
-def _first_line(function: Function) -> str:
-    return (inspect.getdoc(function) or "").partition("\n")[0]
-
-
-def _parameters(function: Function) -> type[BaseModel]:
-    arguments = list(inspect.signature(function, eval_str=True).parameters.values())
-    if not arguments:
-        raise BadInput(f"{function.__name__} must take the item as its first argument.")
-    fields: dict[str, Any] = {}
-    for argument in arguments[1:]:
-        kind, default = argument.annotation, argument.default
-        if kind is argument.empty:
-            kind = int if default is argument.empty or default is None else type(default)
-            kind = kind | None if default is None else kind
-        fields[argument.name] = (kind, ... if default is argument.empty else default)
-    model: type[BaseModel] = create_model("Params", __config__={"validate_default": True}, **fields)
+def _model(
+    arguments: Sequence[inspect.Parameter], base: type[BaseModel] | None = None
+) -> type[BaseModel]:
+    try:
+        model: type[BaseModel] = create_model(
+            "Params", __base__=base, **parameter_fields(arguments)
+        )
+    except (PydanticUserError, NameError, ValueError) as error:
+        raise BadInput(f"These arguments cannot be parameters: {cause(error)}") from None
     return model
 
 
-def _argument_names(function: Function, offered: Collection[str], role: str) -> list[str]:
-    names = list(inspect.signature(function).parameters)
-    for name in names:
-        if name not in offered:
-            raise BadInput(
-                f"{role} takes the unknown argument {name!r}.{suggest(name, offered)} "
-                f"It can take: {', '.join(offered) or 'nothing'}."
-            )
-    return names
-
-
-def _as_row(result: Any, columns: Sequence[Column]) -> Row:
-    if not isinstance(result, dict):
-        if len(columns) == 1:
-            return {columns[0].name: result}
-        returned = f"a {type(result).__name__}"
-    elif len(result) == len(columns) and all(column.name in result for column in columns):
-        return result
-    else:
-        returned = f"the columns {', '.join(map(str, result)) or '(none)'}"
-    declared = ", ".join(column.name for column in columns)
-    raise WrongColumns(f"it returned {returned}, but declares the columns {declared}")
+def _compiled_batches(
+    user: UserFunction, constants: dict[str, Any], argument: str, start: int, stop: int
+) -> Iterator[Batch]:
+    size = FIRST_BATCH_ROWS
+    while start < stop:
+        items, began = np.arange(start, min(start + size, stop)), time.monotonic()
+        arrays, has_row = user.apply_compiled(constants | {argument: items}, len(items))
+        start, size = start + size, user.next_size(size, time.monotonic() - began)
+        arrays["item"] = items
+        yield arrays if has_row is None else {name: each[has_row] for name, each in arrays.items()}
 
 
 def _batched(rows: Iterable[Row | None], columns: Sequence[Column]) -> Iterator[Batch]:
     """The rows as batches, often enough that a run can stop. None only lets time be checked."""
     pending: list[Row] = []
-    due = time.monotonic() + _BATCH_SECONDS
+    due = time.monotonic() + BATCH_SECONDS
 
     def batch() -> Batch:
         return {column.name: [row[column.name] for row in pending] for column in columns}
@@ -239,7 +275,7 @@ def _batched(rows: Iterable[Row | None], columns: Sequence[Column]) -> Iterator[
     for row in rows:
         if row is not None:
             pending.append(row)
-        if len(pending) >= _BATCH_ROWS or time.monotonic() >= due:
+        if len(pending) >= FIRST_BATCH_ROWS or time.monotonic() >= due:
             yield batch()
-            pending, due = [], time.monotonic() + _BATCH_SECONDS
+            pending, due = [], time.monotonic() + BATCH_SECONDS
     yield batch()

@@ -5,15 +5,18 @@ import sys
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
-from dominosweep.pipeline.contract import Job
+from dominosweep.pipeline.contract import Job, Row
+from dominosweep.pipeline.data.params import validate
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause
-from dominosweep.pipeline.jobcode import job_file, registry, sources, syntax
+from dominosweep.pipeline.jobcode import adapting, job_file, registry, sources, syntax
 from dominosweep.pipeline.jobcode.bundle import Bundle, gather
 from dominosweep.pipeline.jobcode.fingerprint import Fingerprint
 from dominosweep.pipeline.runs.manifest import Manifest
+from dominosweep.pipeline.runs.source import Source
 
 Origin = Literal["installed", "file", "object"]
 
@@ -31,6 +34,8 @@ class PackedJob(TypedDict):
     code_hash: str
     key: str
     """A worker reuses a job that it has unpacked only under the same key."""
+    added: NotRequired[list[str]]
+    source: NotRequired[dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
@@ -53,10 +58,19 @@ class LoadedJob:
     @property
     def provenance(self) -> dict[str, str]:
         """What a manifest says about where the job came from."""
-        if self.packed["origin"] != "file":
-            return {"origin": self.packed["origin"]}
-        bundle, name = self.packed["payload"]
-        return {"origin": "file", "job_file": f"{bundle['folder']}/{bundle['main']}:{name}"}
+        facts = {"extends": self.job.extends} if self.job.extends else {}
+        if self.packed["origin"] == "file":
+            bundle, name = self.packed["payload"]
+            facts["job_file"] = f"{bundle['folder']}/{bundle['main']}:{name}"
+        return {"origin": self.packed["origin"]} | facts
+
+    def adapted(self, added: Sequence[str], source: Source | None) -> "LoadedJob":
+        """The job with these optional columns, over the source's rows if there is one."""
+        if not added and source is None:
+            return self
+        packed = self.packed.copy()
+        packed["added"], packed["source"] = list(added), source.to_json() if source else None
+        return LoadedJob(_adapted(self.job, packed), packed)
 
     def remember(self) -> None:
         """Keep a job file's sources, so that `recall` finds them."""
@@ -172,7 +186,41 @@ def _loaded(
 
 
 def unpack(packed: PackedJob) -> Job[Any]:
-    """On a worker: the job, provided that this process has the same code for it."""
+    """On a worker: the job, provided that this process has the same code and source for it."""
+    if source := packed.get("source"):
+        adapting.check_source(Source.from_json(source))
+    job = _unadapted(packed)
+    return _adapted(job, packed) if "added" in packed else job
+
+
+def _adapted(job: Job[Any], packed: PackedJob) -> Job[Any]:
+    """It is kept at hand, since it may hold a compiled function."""
+    source = Source.from_json(stored) if (stored := packed["source"]) else None
+    key = packed.copy()
+    key["key"] += repr([packed["added"], source and (source.location, source.sha256)])
+    if key["key"] in _at_hand:
+        return _at_hand[key["key"]]
+    if source is not None:
+        job = adapting.over_source(job, source, source.drawing and _show(source.drawing))
+    return _keep_at_hand(key, adapting.with_added(job, packed["added"]))
+
+
+def _show(drawing: dict[str, Any]) -> Any:
+    """Draws a row as the job of an earlier stage does. That job is loaded when first needed."""
+
+    @cache
+    def drawer() -> LoadedJob | None:
+        return recall_named(drawing["job"], drawing["origin"], drawing["hashes"])
+
+    def show(params: Any, row: Row) -> str:
+        if (found := drawer()) is None or found.job.show is None:
+            raise RunFailed(f"the job {drawing['job']}, which draws these rows, is not here")
+        return found.job.show(validate(found.job, drawing["params"]), row)
+
+    return show
+
+
+def _unadapted(packed: PackedJob) -> Job[Any]:
     if registry.release() != packed["release"]:
         raise RunFailed(
             f"it has dominosweep {registry.release()}, not {packed['release']}. "
@@ -208,11 +256,18 @@ def _keep_at_hand(packed: PackedJob, job: Job[Any]) -> Job[Any]:
 
 def recall(manifest: Manifest, code_hashes: Iterable[str]) -> LoadedJob | None:
     """The job of a stored run, if this machine has it. No code is ever taken from the run."""
-    origin = manifest.provenance.get("origin")
+    hashes = list(code_hashes) or [str(manifest.provenance.get("code_hash"))]
+    found = recall_named(manifest.job, manifest.provenance.get("origin"), hashes)
+    with contextlib.suppress(SweepError):
+        return found and found.adapted(manifest.added, manifest.source)
+    return None
+
+
+def recall_named(name: str, origin: object, code_hashes: Sequence[str]) -> LoadedJob | None:
+    """An installed job, or one from a job file that this user has run."""
     with contextlib.suppress(SweepError):
         if origin == "installed":
-            return _installed(manifest.job)
-        hashes = list(code_hashes) or [str(manifest.provenance.get("code_hash"))]
-        if origin == "file" and (bundle := job_file.remembered(hashes)):
-            return _from_bundle(bundle, manifest.job)
+            return _installed(name)
+        if origin == "file" and (bundle := job_file.remembered(code_hashes)):
+            return _from_bundle(bundle, name)
     return None

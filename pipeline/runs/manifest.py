@@ -10,6 +10,7 @@ from dominosweep.pipeline.contract import Column, Tally
 from dominosweep.pipeline.data.keep import Keep
 from dominosweep.pipeline.errors import BadInput, RunFailed
 from dominosweep.pipeline.files.storage import Store
+from dominosweep.pipeline.runs.source import Source
 
 MANIFEST = "_manifest.json"
 FORMAT = "dominosweep-run"
@@ -33,6 +34,10 @@ class Manifest:
     part_size: int
     inputs: dict[str, str] = field(default_factory=dict)
     """A digest of the content of each input."""
+    added: tuple[str, ...] = ()
+    """The optional columns that were asked for."""
+    source: Source | None = None
+    """The run or file whose rows are the items. Its digest is among `inputs`, as `from`."""
     code: str = ""
     """The version, or else a digest, of the job that began the run. Format 1 has none."""
     token: str = ""
@@ -92,6 +97,8 @@ class Manifest:
         if self.format_version > 1:
             header |= {"code": self.code, "token": self.token, "replaces": self.replaces}
         body = self._fixed() | {"parts": self.parts, "provenance": self.provenance}
+        body |= {"added": self.added} if self.added else {}
+        body |= {"from": self.source.to_json()} if self.source else {}
         return (json.dumps(header | body, indent=2) + "\n").encode()
 
 
@@ -123,6 +130,8 @@ def read_manifest(store: Store) -> Manifest | None:
             items=int(stored["items"]),
             part_size=int(stored["part_size"]),
             inputs=dict(stored.get("inputs", {})),
+            added=tuple(stored.get("added", ())),
+            source=Source.from_json(stored["from"]) if "from" in stored else None,
             format_version=stored["format_version"],
             provenance=dict(stored["provenance"]),
         )
@@ -162,7 +171,8 @@ def differences(stored: Manifest, wanted: Manifest, *, layout: bool) -> list[str
     pairs.append(("keep", repr(stored.keep.text), repr(wanted.keep.text)))
     for name in stored.inputs | wanted.inputs:
         there, here = (each.inputs.get(name, "missing")[:12] for each in (stored, wanted))
-        pairs.append((f"the content of the input {name}", there, here))
+        label = "the content of the input" + ("" if name == "from" else f" {name}")
+        pairs.append((label, there, here))
     old, new = ([f"{c.name} {c.type}" for c in each.columns] for each in (stored, wanted))
     if old != new:
         only_old, only_new = [c for c in old if c not in new], [c for c in new if c not in old]

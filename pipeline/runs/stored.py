@@ -85,7 +85,9 @@ class StoredRun:
             return "the same call or command that started it"
         keep = [] if manifest.keep == ALL_ROWS else ["--keep", manifest.keep.text]
         out = f"./{self.store.shown}" if is_name(self.store.shown) else self.store.shown
-        words = [str(job), *assignments(manifest.params), *keep, "--out", out]
+        added = ["--add", ",".join(manifest.added)] if manifest.added else []
+        source = ["--from", manifest.source.location] if manifest.source else []
+        words = [str(job), *assignments(manifest.params), *source, *added, *keep, "--out", out]
         return shlex.join(["dominosweep", "run", *words])
 
     @property
@@ -177,7 +179,9 @@ class StoredRun:
 
     def note_if_filtered(self) -> None:
         """Say so when the stored rows are not all the rows."""
-        inventory = self.inventory
+        inventory, source = self.inventory, self.manifest.source
+        if source and not source.is_whole:
+            note(f"{self.store.name} is from {source.coverage}.")
         if inventory.rows_stored != inventory.rows_counted:
             note(
                 f"{self.store.name} stores {grouped(inventory.rows_stored)} of its "

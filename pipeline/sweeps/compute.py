@@ -1,16 +1,14 @@
 """Computing one range of items: the job's rows, through the tally and `keep`, to Parquet."""
 
-import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from pydantic import BaseModel
 
-from dominosweep.pipeline.contract import Batch, Column, Job
+from dominosweep.pipeline.contract import Batch, Bounds, Column, Job
 from dominosweep.pipeline.data.columns import (
     Arrays,
     JobRaised,
@@ -21,13 +19,10 @@ from dominosweep.pipeline.data.columns import (
 )
 from dominosweep.pipeline.data.keep import ALL_ROWS, NO_ROWS, BadKeep, Keep
 from dominosweep.pipeline.data.tally import Accumulator
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.errors import BadInput, SourceChanged, Unworkable
 from dominosweep.pipeline.runs.folder import Record
 from dominosweep.pipeline.runs.manifest import Manifest
 from dominosweep.pipeline.runs.parquet import Checksummed, tally_bytes, write_rows
-
-if TYPE_CHECKING:
-    from dominosweep.pipeline.data.condition import Condition
 
 
 class Stopped(Exception):
@@ -86,10 +81,14 @@ class Computation:
             for counted in self.rows(start, stop, tallied) if job.fused_tally is None else ():
                 tally.add_rows(counted)
             return
-        condition = None
+        condition = bounds = None
         if self.keep.is_condition:
-            condition = _condition(self.keep.text, tuple(job.columns), threading.get_ident())
-        for rows in self._rows(start, stop, job.columns):
+            from dominosweep.pipeline.data.filtering import bounds_of, condition_for_this_thread
+
+            condition = condition_for_this_thread(self.keep.text, job.columns, "keep")
+            if job.fused_tally and job.narrow:  # Every row is counted already.
+                bounds = bounds_of(self.keep.text, tuple(job.columns))
+        for rows in self._rows(start, stop, job.columns, bounds):
             if job.fused_tally is None:
                 tally.add_rows(rows.read(tallied))
             if condition is None:
@@ -106,10 +105,15 @@ class Computation:
         """Every row of the range, checked."""
         return (rows.read(columns) for rows in self._rows(start, stop, columns))
 
-    def _rows(self, start: int, stop: int, columns: Sequence[Column]) -> Iterator[Rows]:
-        names = frozenset(column.name for column in columns)
-        for batch in self._batches(self.job.compute, start, stop, names):
-            yield Rows(batch, columns, self.job.columns)
+    def _rows(
+        self, start: int, stop: int, columns: Sequence[Column], bounds: Bounds | None = None
+    ) -> Iterator[Rows]:
+        job, names = self.job, frozenset(column.name for column in columns)
+        if bounds is None or job.narrow is None:
+            batches = self._batches(job.compute, start, stop, names)
+        else:
+            batches = self._batches(job.narrow, start, stop, names, bounds)
+        return (Rows(batch, columns, (*job.columns, *job.optional)) for batch in batches)
 
     def _batches(self, source: Callable[..., Iterable[Batch]], *args: object) -> Iterator[Batch]:
         def call() -> Iterator[Batch]:
@@ -122,19 +126,13 @@ class Computation:
                 batch = next(batches)
             except StopIteration:
                 return
+            except (Unworkable, SourceChanged):
+                raise
             except (Exception, SystemExit) as error:
                 # Marked, so that the job's own OSError is not taken for a failing disk.
                 raise JobRaised from error
             yield batch
         raise Stopped
-
-
-@lru_cache(maxsize=256)
-def _condition(text: str, columns: tuple[Column, ...], thread: int) -> "Condition":
-    """Checking one takes as long as a small part. Each thread needs its own connection."""
-    from dominosweep.pipeline.data.condition import Condition
-
-    return Condition(text, columns)
 
 
 def describe_fault(job: str, error: WrongColumns | WrongValue | JobRaised) -> str:

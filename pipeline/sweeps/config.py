@@ -9,7 +9,16 @@ from dominosweep.pipeline.files.text_file import user_path
 from dominosweep.pipeline.files.toml_file import check_keys, read_toml
 from dominosweep.pipeline.jobcode.job_file import split_name
 
-_KEYS = {"job": (str,), "name": (str,), "keep": (str, bool), "params": (dict,)}
+_SETTINGS = {"part_size": (int,), "part_timeout": (int, float), "detach": (bool,)}
+_KEYS: dict[str, tuple[type, ...]] = {
+    "job": (str,),
+    "name": (str,),
+    "keep": (str, bool),
+    "add": (list, str),
+    "from": (str,),
+    "params": (dict,),
+    **_SETTINGS,
+}
 
 
 @dataclass(frozen=True)
@@ -20,12 +29,16 @@ class Request:
     params: dict[str, Any] = field(default_factory=dict)
     keep: str | bool = True
     name: str | None = None
+    add: Any = ()
+    source: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """How to run it, as opposed to what to compute."""
     folder: Path = field(default=Path(), compare=False)
     """Where the paths among its parameters start from."""
 
 
 def read_config(file: str) -> list[Request]:
-    """The sweeps in a config. Top-level `job`, `keep` and `params` are shared by all of them."""
+    """The sweeps in a config. Top-level keys, but for `name`, are shared by all of them."""
     shared = read_toml(file)
     sweeps = shared.pop("sweep", None)
     check_keys(shared, _KEYS | {"sweep": (dict,)}, file)
@@ -49,4 +62,6 @@ def _request(table: dict[str, Any], file: str, where: str) -> Request:
         raise BadInput(f'{where}: no job is named. Put a line such as job = "NAME" at the top.')
     if split_name(table["job"]):
         table["job"] = str(Path(file).parent / user_path(table["job"]))
-    return Request(**table, folder=Path(file).parent)
+    settings = {key: table.pop(key) for key in _SETTINGS if key in table}
+    source = table.pop("from", None)
+    return Request(**table, source=source, settings=settings, folder=Path(file).parent)

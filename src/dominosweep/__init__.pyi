@@ -27,6 +27,7 @@ from .pipeline.api import Run as Run
 from .pipeline.api import open_run as open_run
 from .pipeline.api import run as run
 from .pipeline.api import sequence as sequence
+from .pipeline.contract import Bounds as Bounds
 from .pipeline.contract import Claim as Claim
 from .pipeline.contract import Column as Column
 from .pipeline.contract import Job as Job
@@ -40,3 +41,4 @@ from .pipeline.errors import SweepError as SweepError
 from .pipeline.errors import Unfinished as Unfinished
 from .pipeline.jobcode.function_job import extend as extend
 from .pipeline.jobcode.function_job import function_job as function_job
+from .pipeline.jobcode.function_job import row_job as row_job

@@ -18,8 +18,15 @@ from dominosweep.pipeline.sweeps.sweep import prepare
 # A new job must add its own entry.
 SAMPLE = {"rows": 8, "cols": 8, "sample": 12, "seed": 5, "hole_probability": 0.04}
 SHAPES = [{"rows": 3, "cols": 3}, {"rows": 5, "cols": 4}, {"rows": 2, "cols": 10}]
+OUTLINE = {"add": "holes,perimeter,symmetries,canonical"}
 EXAMPLES = {
-    "boards": [*SHAPES, SAMPLE | {"sample": 60}, SAMPLE | {"rows": 1, "cols": 64}],
+    "boards": [
+        *SHAPES,
+        SAMPLE | {"sample": 60},
+        SAMPLE | {"rows": 1, "cols": 64},
+        {"rows": 4, "cols": 4} | OUTLINE,
+        SAMPLE | OUTLINE,
+    ],
     "census": [
         {"rows": 3, "cols": 24},
         {"rows": 5, "cols": 4},
@@ -56,15 +63,23 @@ EXAMPLES = {
         {"kind": "hamiltonian", "vertices": 4, "players": 3},
         {"kind": "geography", "a": 2, "b": 2},
     ],
+    "shapes": [{"from_": "shapes.csv", "add": "holes,perimeter,symmetries"}],
     "unique": SHAPES,
 }
 CASES = [(name, params) for name in registry.job_names() for params in EXAMPLES[name]]
 
 
+def sweep_of(name, given):
+    params = dict(given)
+    source = "from_" in params and Path(__file__).parents[1] / "fixtures" / params.pop("from_")
+    [sweep] = prepare(name, params, add=params.pop("add", None), from_=source or None)
+    return sweep
+
+
 @pytest.fixture(params=CASES, ids=str)
 def case(request):
-    job = registry.installed_job(request.param[0])
-    params = job.params(**request.param[1])
+    sweep = sweep_of(*request.param)
+    job, params = sweep.job, sweep.params
     middle = job.size(params) * 3 // 4 if job.size(params) > 800 else 400
     return (
         Computation(job, params, ALL_ROWS),
@@ -92,7 +107,9 @@ def test_splitting_a_range_changes_no_row(case):
 def test_rows_equal_the_reference(case):
     computation, start, stop = case
     expected = (computation.job.reference(computation.params, item) for item in range(start, stop))
-    assert rows(computation, start, stop) == comparable(itertools.chain(*expected)) != []
+    names = [column.name for column in computation.job.columns]
+    expected = ({name: row[name] for name in names} for row in itertools.chain(*expected))
+    assert rows(computation, start, stop) == comparable(expected) != []
 
 
 def test_a_column_is_the_same_when_asked_for_alone(case):
@@ -103,7 +120,11 @@ def test_a_column_is_the_same_when_asked_for_alone(case):
         assert rows(computation, start, stop, [column]) == expected
 
 
-FUSED = [each for each in CASES if registry.installed_job(each[0]).fused_tally is not None]
+FUSED = [
+    (name, given)
+    for name, given in CASES
+    if registry.installed_job(name).fused_tally is not None and "add" not in given
+]
 
 
 @pytest.mark.parametrize("case", FUSED, ids=str, indirect=True)
@@ -133,7 +154,7 @@ def test_rows_change_only_with_the_version(case, request):
     Record the digest of a new example in versions.json. Never edit one: raise the job's version.
     """
     name, given = request.node.callspec.params["case"]
-    [sweep] = prepare(name, given)
+    sweep = sweep_of(name, given)
     lines = [" ".join(map(written, row.values())) for row in [*rows(*case), *groups(*case)]]
     digest = hashlib.sha256("\n".join([sweep.manifest.id, *lines]).encode()).hexdigest()[:16]
     assert sweep.job.version is not None

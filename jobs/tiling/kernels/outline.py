@@ -1,13 +1,15 @@
 """Kernels for the outline of a board of up to 64 cells: its holes, perimeter and symmetries."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.bits import ONE, ZERO, popcount
 from dominosweep.jobs.common.kernels.jit import kernel
-from dominosweep.jobs.tiling.kernels.bitboard import Grid, count_components, touching
+from dominosweep.jobs.tiling.kernels.bitboard import Grid, count_components, grid_of, touching
 
 Masks = NDArray[np.uint64]
 
@@ -219,3 +221,28 @@ def fill_symmetry(
                 symmetries[index] += image == masks[index]
                 canonical[index] &= image >= masks[index]
         start = stop
+
+
+def outline_columns(
+    rows: int, cols: int, masks: Callable[[Any], Masks]
+) -> dict[str, Callable[[Any], NDArray[Any]]]:
+    """The optional columns of the `boards` job. Like `masks`, each is a function of places."""
+    grid = grid_of(rows, cols)
+
+    def counted(fill: Callable[..., None], picked: Any) -> NDArray[np.int32]:
+        out = np.empty(len(some := masks(picked)), np.int32)
+        fill(some, grid, out)
+        return out
+
+    def symmetry(picked: Any) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
+        some = masks(picked)
+        symmetries, canonical = np.empty(some.size, np.int8), np.empty(some.size, np.bool_)
+        fill_symmetry(some, image_tables(grid), symmetries, canonical)
+        return symmetries, canonical
+
+    return {
+        "holes": lambda picked: counted(fill_holes, picked),
+        "perimeter": lambda picked: counted(fill_perimeter, picked),
+        "symmetries": lambda picked: symmetry(picked)[0],
+        "canonical": lambda picked: symmetry(picked)[1],
+    }

@@ -3,22 +3,48 @@
 The kernels are imported where they are used, so that reading a run does not load Numba.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
-from dominosweep.jobs.tiling.reference import plain
+from dominosweep.jobs.tiling.reference import outline_plain, plain
 from dominosweep.jobs.tiling.sweeps import claims, plots
-from dominosweep.jobs.tiling.sweeps.spaces import Boards
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.jobs.tiling.sweeps.spaces import EVERY_BOARD, Boards
+from dominosweep.pipeline.contract import Batch, Bounds, Column, Figure, Job, Known, Row, Tally
 
 MASK = Column("mask", "uint64", "bit row * cols + col is set where the cell is present")
 CELLS = Column("cells", "int32", "how many cells the board has")
 LEAVES = Column("leaves", "int32", "how many cells have exactly one neighbour")
+HOLES = Column("holes", "int32", "pieces of absent cells, joined edge to edge, that it encloses")
+PERIMETER = Column("perimeter", "int32", "unit edges between a cell and a non-cell")
 
+_OPTIONAL = (
+    HOLES,
+    PERIMETER,
+    Column("symmetries", "int32", "how many symmetries of the rectangle leave it unchanged"),
+    Column("canonical", "bool", "the mask is the least of its images under those symmetries"),
+)
 _FLAGS = ("colour_balanced", "components_balanced", "connected", "tileable", "uniquely_tileable")
 _TALLY = Tally(by=("cells", "tilings", *_FLAGS), sums=("tilings",))
+
+
+def _compute(
+    space: Boards, start: int, stop: int, names: Collection[str], bounds: Bounds = EVERY_BOARD
+) -> Iterator[Batch]:
+    added = [column.name for column in _OPTIONAL if column.name in names]
+    for batch in space.columns(start, stop, bounds):
+        if added:
+            from dominosweep.jobs.tiling.kernels.outline import outline_columns
+
+            outline = outline_columns(space.rows, space.cols, batch["mask"])
+            batch |= {name: outline[name] for name in added}
+        yield batch
+
+
+def _reference(space: Boards, item: int) -> list[Row]:
+    board = (space.mask_of(item), space.rows, space.cols)
+    return [plain.describe(*board) | outline_plain.describe(*board)]
 
 
 def _fused_tally(space: Boards, start: int, stop: int) -> Iterator[Batch]:
@@ -88,7 +114,9 @@ BOARDS = Job(
         Column("uniquely_tileable", "bool", "it has exactly one tiling"),
     ),
     size=Boards.size,
-    compute=lambda space, start, stop, names: space.columns(start, stop),
+    compute=_compute,
+    narrow=_compute,
+    optional=_OPTIONAL,
     tally=_TALLY,
     figures=_figures,
     meanings={
@@ -109,7 +137,7 @@ BOARDS = Job(
     part_size=Boards.part_size,
     threads=True,
     warm_up=_warm_up,
-    reference=lambda space, item: [plain.describe(space.mask_of(item), space.rows, space.cols)],
+    reference=_reference,
     known=(
         *_on_squares(
             "total_tilings",

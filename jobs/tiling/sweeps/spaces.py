@@ -1,5 +1,6 @@
 """The spaces of boards that sweeps run over: all subsets of a rectangle, or a seeded sample."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -12,9 +13,11 @@ from pydantic import (
 )
 
 from dominosweep.jobs.tiling.reference import plain
+from dominosweep.pipeline.contract import Bounds
 
 MAX_CELLS = 50
 MAX_SAMPLED_CELLS = 64
+EVERY_BOARD = Bounds({})
 _SAMPLING = ("sample", "seed", "hole_probability")
 
 
@@ -46,7 +49,11 @@ class Rectangle(BaseModel, frozen=True):
     def part_size(self) -> int:
         """From 16 parts up to 65,536, of 2^33 boards where there is room: about a second each."""
         cells = self.rows * self.cols
-        return 1 << max(18, min(cells - 4, 30), min(cells - 6, 33), cells - 16)
+        worth_a_task = 18
+        sixteen_parts = min(cells - 4, 30)  # Enough to share among a small machine's cores.
+        about_a_second = min(cells - 6, 33)  # Once that leaves 64 parts.
+        few_enough_files = cells - 16
+        return 1 << max(worth_a_task, sixteen_parts, about_a_second, few_enough_files)
 
     def label(self) -> str:
         """The space, in a run's default name."""
@@ -60,11 +67,38 @@ class Rectangle(BaseModel, frozen=True):
         """A row's board as text."""
         return plain.draw(row["mask"], self.rows, self.cols)
 
-    def columns(self, start: int, stop: int) -> Iterator[dict[str, Any]]:
-        """The columns of the `boards` job for a range of items, as functions of places."""
+    def columns(
+        self, start: int, stop: int, bounds: Bounds = EVERY_BOARD
+    ) -> Iterator[dict[str, Any]]:
+        """The columns of the `boards` job for a range of items, as functions of places.
+
+        Boards outside the bounds on their tilings and components are mostly never built.
+        """
         from dominosweep.jobs.tiling.kernels.every_board import board_columns
 
-        return board_columns(self.rows, self.cols, start, stop)
+        def holds(flag: str) -> bool:
+            return bounds.least(flag) >= 1
+
+        least = max(bounds.least("tilings"), holds("tileable"), holds("uniquely_tileable"))
+        most = bounds.greatest("tilings")
+        if holds("uniquely_tileable") or bounds.greatest("tileable") <= 0:
+            most = min(most, 1 if holds("uniquely_tileable") else 0)
+        connected = holds("connected") or (
+            holds("components") and bounds.greatest("components") <= 1
+        )
+        balanced = holds("components_balanced") or (connected and holds("colour_balanced"))
+        if not (connected or balanced or least):  # Listing most boards is slower than taking all.
+            return board_columns(self.rows, self.cols, start, stop)
+        return board_columns(
+            self.rows,
+            self.cols,
+            start,
+            stop,
+            connected=connected,
+            components_balanced=balanced,
+            least_tilings=int(least),
+            most_tilings=None if most == math.inf else int(most),
+        )
 
 
 class Boards(Rectangle, frozen=True):
@@ -111,9 +145,11 @@ class Boards(Rectangle, frozen=True):
             return item
         return plain.sampled_mask(item, self.rows * self.cols, self.seed, self.hole_probability)
 
-    def columns(self, start: int, stop: int) -> Iterator[dict[str, Any]]:
+    def columns(
+        self, start: int, stop: int, bounds: Bounds = EVERY_BOARD
+    ) -> Iterator[dict[str, Any]]:
         if self.sample is None:
-            return super().columns(start, stop)
+            return super().columns(start, stop, bounds)
         from dominosweep.jobs.tiling.kernels.sampled_boards import sample_columns
 
         draws = range(start, stop)

@@ -1,0 +1,175 @@
+"""Numba compilers whose integers neither wrap nor turn into floats unnoticed.
+
+Numba computes in 64 bits, and makes a float of a value that may be signed or unsigned. Under
+`NoSilentFloats` the second is an error at compile time. `ExactIntegers` also repeats each operator
+in 128 bits, and raises OverflowError where the two results differ.
+"""
+
+import operator
+from typing import Any, ClassVar
+
+from llvmlite import ir as llvm
+from numba.core import compiler, errors, ir, lowering, typed_passes, types
+from numba.core.compiler_machinery import register_pass
+from numba.cpython.unsafe.numbers import leading_zeros
+from numba.extending import intrinsic, overload_method
+
+_WIDE = llvm.IntType(128)
+_REPEATED = {
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.and_: "and_",
+    operator.or_: "or_",
+    operator.xor: "xor",
+    operator.lshift: "shl",
+    operator.rshift: "ashr",
+}
+_SIGNED_AND_UNSIGNED = (
+    "this mixes signed and unsigned integers, which Numba would turn into a float. "
+    "Columns arrive as int64, so leave out np.uint64, or use it on both sides"
+)
+
+
+def _is_whole(kind: Any) -> bool:
+    return isinstance(kind, types.Integer | types.Boolean)
+
+
+class _RefusingFloats(lowering.Lower):
+    def lower_assign(self, ty: Any, inst: Any) -> Any:
+        if isinstance(ty, types.Float):
+            sources = [self.typeof(each.name) for each in self._integer_sources(inst.value)]
+            if types.uint64 in sources and all(map(_is_whole, sources)):
+                raise errors.TypingError(_SIGNED_AND_UNSIGNED, loc=inst.loc)
+        return super().lower_assign(ty, inst)
+
+    def _integer_sources(self, value: Any) -> list[Any]:
+        """The operands of a value that Python would keep whole if they are."""
+        if isinstance(value, ir.Var):
+            return [value]
+        op = getattr(value, "op", None)
+        if op == "cast":
+            return [value.value]
+        if op in ("binop", "inplace_binop"):
+            divides = value.fn in (operator.truediv, operator.itruediv)
+            return [] if divides else [value.lhs, value.rhs]
+        if op == "call" and getattr(self.typeof(value.func.name), "typing_key", None) in (min, max):
+            return list(value.args)
+        return []
+
+
+class _CheckingOverflow(_RefusingFloats):
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        operands = (expr.lhs, expr.rhs)
+        if not isinstance(resty, types.Integer) or not all(
+            _is_whole(self.typeof(each.name)) for each in operands
+        ):
+            return super().lower_binop(resty, expr, op)
+        builder, (left, right) = self.builder, map(self._widened_variable, operands)
+        if op in (operator.lshift, operator.rshift):
+            self._require(builder.icmp_unsigned("<", right, _WIDE(64)))
+        if op not in _REPEATED:
+            for variable, kind in zip(operands, self.fndesc.calltypes[expr].args, strict=True):
+                self._require_fit(variable, kind)
+        if op is operator.pow:
+            self._require_small_power(*operands)
+        result = super().lower_binop(resty, expr, op)
+        if op in _REPEATED:
+            self._require_equal(getattr(builder, _REPEATED[op])(left, right), result, resty)
+        return result
+
+    def lower_expr(self, resty: Any, expr: Any) -> Any:
+        result = super().lower_expr(resty, expr)
+        if expr.op == "unary" and isinstance(resty, types.Integer):
+            exact = {operator.neg: self.builder.neg, operator.invert: self.builder.not_}
+            if expr.fn in exact:
+                value = self._widened_variable(expr.value)
+                self._require_equal(exact[expr.fn](value), result, resty)
+        return result
+
+    def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
+        element = getattr(self.typeof(target_var.name), "dtype", None)
+        if isinstance(element, types.Integer) and _is_whole(self.typeof(value_var.name)):
+            self._require_fit(value_var, element)
+        return super().lower_setitem(target_var, index_var, value_var, signature)
+
+    def _widened(self, value: Any, kind: Any) -> Any:
+        extend = self.builder.sext if getattr(kind, "signed", False) else self.builder.zext
+        return extend(value, _WIDE)
+
+    def _widened_variable(self, variable: Any) -> Any:
+        return self._widened(self.loadvar(variable.name), self.typeof(variable.name))
+
+    def _cast(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)
+
+    def _require_fit(self, variable: Any, kind: Any) -> None:
+        if isinstance(kind, types.Integer):
+            self._require_equal(self._widened_variable(variable), self._cast(variable, kind), kind)
+
+    def _require_small_power(self, base: Any, exponent: Any) -> None:
+        def is_small(base: float, exponent: float) -> bool:
+            return bool(0 <= exponent < 1 << 16 and abs(base) ** exponent < 9e18)
+
+        signature = types.boolean(types.float64, types.float64)
+        values = [self._cast(each, types.float64) for each in (base, exponent)]
+        self._require(self.context.compile_internal(self.builder, is_small, signature, values))
+
+    def _require_equal(self, exact: Any, value: Any, kind: Any) -> None:
+        self._require(self.builder.icmp_signed("==", exact, self._widened(value, kind)))
+
+    def _require(self, holds: Any) -> None:
+        with self.builder.if_then(self.builder.not_(holds), likely=False):
+            self.call_conv.return_user_exc(self.builder, OverflowError, ("past 64 bits",))
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _RefuseFloats(typed_passes.NativeLowering):
+    _name = "dominosweep_refuse_floats"
+    lowering_class = _RefusingFloats
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CheckOverflow(typed_passes.NativeLowering):
+    _name = "dominosweep_check_overflow"
+    lowering_class = _CheckingOverflow
+
+
+class NoSilentFloats(compiler.CompilerBase):
+    """For functions that their authors compiled, who may mean their arithmetic to wrap."""
+
+    last_step: ClassVar[type] = _RefuseFloats
+
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (self.last_step if step is typed_passes.NativeLowering else step, description)
+            for step, description in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+
+class ExactIntegers(NoSilentFloats):
+    """For plain Python functions."""
+
+    last_step = _CheckOverflow
+
+
+@intrinsic
+def _popcount(typing_context: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit
+
+
+@overload_method(types.Integer, "bit_count")
+def _bit_count(value: Any) -> Any:
+    return lambda value: _popcount(types.uint64(abs(value)))
+
+
+@overload_method(types.Integer, "bit_length")
+def _bit_length(value: Any) -> Any:
+    return lambda value: 64 - types.int64(leading_zeros(types.uint64(abs(value))))
