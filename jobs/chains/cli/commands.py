@@ -1,4 +1,4 @@
-"""dominosweep chain: count, solve and odds. The mathematics loads only when one runs."""
+"""dominosweep chain: count, solve and odds. Each imports what it needs as it runs."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""Listing a full set's canonical prefixes, up to its whole canonical layouts.
+"""Listing a full set's canonical prefixes, of any depth. `lines/search.py` defines them.
 
 A walk is packed in one word, a few bits to a value and its last value lowest. Every walk starts at
 0, which takes no room, so a whole layout of double-6 fits.
@@ -30,7 +30,7 @@ def canonical_walks(values: int, depth: int, most: int) -> NDArray[np.uint8] | N
         return None
     bits, walks = (values - 1).bit_length(), np.zeros((packed.size, depth + 1), np.uint8)
     for place in range(1, depth + 1):
-        walks[:, place] = packed >> bits * (depth - place) & (1 << bits) - 1
+        walks[:, place] = (packed >> (bits * (depth - place))) & ((1 << bits) - 1)
     return walks
 
 
@@ -40,7 +40,7 @@ def _list_walks(values: int, depth: int, bits: np.uint64, walks: NDArray[np.uint
     free = np.empty(values, np.uint64)
     for value in range(values):
         free[value] = ((ONE << np.uint64(values)) - ONE) ^ (ONE << np.uint64(value))
-    # The last two tiles of a ring are no ring of their own, so they always lead back to 0.
+    # In a whole layout the last two tiles are forced, and end at 0, so they need no search.
     closes = values > 2 and 2 * depth == values * (values - 1)
     deepest = depth - 2 if closes else depth
     # At each level: the moves not yet tried, and the values seen so far with the next new one.

@@ -44,14 +44,14 @@ _EXPONENT_BITS = 6
 
 
 class Tables(NamedTuple):
-    """Residues nearest to zero, for one size and prime."""
+    """Constants of the formula for one size and prime, each as its residue nearest to zero."""
 
     weights: Floats
     """s(r, q)."""
     turns: Floats
     """1 / y_r."""
     factors: Floats
-    """For root r with count n, all that depends on nothing else."""
+    """For root r with count n, the factors of a term that depend only on r and n."""
     inverses: Floats
     """1 / n."""
     powers: Floats
@@ -88,7 +88,7 @@ def _tables(values: int, prime: int) -> Tables:
 def sum_terms(values: int, prime: int, start: int, stop: int) -> int:
     """The sum of a range of terms modulo a prime."""
     supports, order, tables = supports_of(values), order_of(values), _tables(values, prime)
-    numerator, denominator, by_hand = 0, 1, 0
+    numerator, denominator, by_reference = 0, 1, 0
     while start < stop:
         index = int(np.searchsorted(supports.firsts, start, "right")) - 1
         counts = counts_of(values, start)
@@ -104,10 +104,10 @@ def sum_terms(values: int, prime: int, start: int, stop: int) -> int:
             denominator = denominator * below % prime
         # A pivot that is 0 modulo the prime stops the kernel, about once in 2^44 terms.
         stuck = range(start + done, start + min(done + WIDTH, wanted))
-        by_hand += sum(plain_term(counts_of(values, term), prime) for term in stuck)
+        by_reference += sum(plain_term(counts_of(values, term), prime) for term in stuck)
         start = stuck.stop
     scale = math.factorial(values - 1) * pow(denominator * order**values, -1, prime)
-    return int((numerator * scale + by_hand) % prime)
+    return int((numerator * scale + by_reference) % prime)
 
 
 @kernel
@@ -119,7 +119,11 @@ def _sum_support(
     prime: int,
     fractions: Floats,
 ) -> int:
-    """Add up terms from `composition` on, as a fraction in each lane. Returns how many."""
+    """Add up `wanted` terms from `composition` on. Returns how many were added.
+
+    The numerator and denominator of each lane's sum are written to `fractions`. It stops early at
+    a pivot that is 0 modulo the prime.
+    """
     size, order, modulus = roots.size, len(tables.weights), (float(prime), 1.0 / prime)
     weights, apart = np.empty((size, size)), np.empty((size, size), np.int64)
     for r in range(size):
@@ -231,7 +235,10 @@ def _fill(
     live: Floats,
     seen: NDArray[np.int64],
 ) -> None:
-    """Put the next compositions in the lanes, and in `seen` the bits of every count less one."""
+    """Write the next compositions to `counts`, one to a lane, and mark used lanes in `live`.
+
+    `seen[r]` becomes the bitwise OR, over all lanes, of the exponent n_r - 1.
+    """
     size = composition.size
     seen[:] = 0
     for lane in range(WIDTH):

@@ -4,8 +4,10 @@ A circuit, up to reversal, is a way to pair the tile halves at each value that l
 loop. Pairing a-u with u-b leaves one tile a-b, so each pairing turns a multigraph into a smaller
 one, and multigraphs that come out equal are merged, with their numbers of ways added.
 
-A state is one integer, with a field of bits for each pair of values in play, that holds how many
-tiles have been made between them. Doubles need no field: they are what a value's degree lacks.
+This is a dynamic program over those multigraphs, its *states*. A value is *active* from when a
+neighbour is taken out until it is taken out itself, and has a numbered slot meanwhile. A state is
+one integer, with a field of bits for each pair of slots that counts the tiles between them.
+Doubles need no field: they are what a value's degree lacks.
 """
 
 import math
@@ -19,37 +21,38 @@ from dominosweep.pipeline.errors import BadInput
 Edge = tuple[int, int]
 
 MOST_STATES = 1 << 22
-"""More than this many are not merged but taken in two halves, so that memory stays bounded."""
+"""A larger set of states is split in two, and each part is finished alone, to bound memory."""
 
-_MOST_IN_PLAY = 64
+_MOST_ACTIVE = 64
 _STATES_PER_PAUSE = 1 << 16
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How a count is going."""
+    """The progress of a count."""
 
     share: float
     ahead: int
-    """The states held now, times the steps that are left."""
+    """An estimate of the work left: the states held now, times the steps still to come."""
 
 
 @dataclass(frozen=True)
 class _Step:
-    """Pairing one of the halves that a value has left."""
+    """One step of the program: at one value, two tile halves are paired."""
 
     passages: int
-    """Half of the value's degree, before this step."""
+    """How often a circuit passes through the value: half its degree, before this step."""
     added: int
     """The value's original tiles, which join the state at its first step."""
     fields: tuple[tuple[int, int], ...]
-    """For each other value in play, its seat and the place of the field that they share."""
+    """For each other active value, its slot and the bit offset of the field that they share."""
 
 
 def count_circuits(edges: Iterable[Edge]) -> Generator[Effort, None, int]:
-    """Returns the Euler circuits, up to reversal, of a multigraph with even degrees and an edge.
+    """Count the Euler circuits, up to reversal, of a non-empty multigraph with even degrees.
 
-    It yields about ten times a second, so that its caller can show progress or give up.
+    The count is the generator's return value. It yields about ten times a second, so that its
+    caller can show progress or give up.
     """
     graph, factor = _simplified(edges)
     if not (graph and factor):
@@ -60,7 +63,7 @@ def count_circuits(edges: Iterable[Edge]) -> Generator[Effort, None, int]:
     while waiting:
         first, states = waiting.pop()
         for index in range(first, len(steps)):
-            # The more halves are waiting, the smaller the next one must be.
+            # The more sets of states are waiting, the less memory is left for this one.
             while len(states) > 1 + MOST_STATES // (1 + len(waiting)):
                 half = dict(islice(states.items(), len(states) // 2))
                 waiting.append((index, dict(islice(states.items(), len(half), None))))
@@ -71,9 +74,9 @@ def count_circuits(edges: Iterable[Edge]) -> Generator[Effort, None, int]:
 
 
 def _simplified(edges: Iterable[Edge]) -> tuple[dict[int, Counter[int]], int]:
-    """The graph without doubles, and values that offer no choice; and the ways to put them back.
+    """Remove doubles and values of degree 2. Returns the rest, and the ways to put them back.
 
-    If that leaves nothing, the factor is the whole count.
+    If nothing is left, that number of ways is the whole count.
     """
     graph: dict[int, Counter[int]] = defaultdict(Counter)
     degree: Counter[int] = Counter()
@@ -105,35 +108,36 @@ def _simplified(edges: Iterable[Edge]) -> tuple[dict[int, Counter[int]], int]:
     return dict(graph), factor
 
 
-def _place(seat: int, other: int, width: int) -> int:
-    return (math.comb(max(seat, other), 2) + min(seat, other)) * width
+def _place(slot: int, other: int, width: int) -> int:
+    """The bit offset, in a state, of the field for two slots."""
+    return (math.comb(max(slot, other), 2) + min(slot, other)) * width
 
 
 def _plan(graph: dict[int, Counter[int]], width: int) -> Iterator[_Step]:
     """The steps, taking next the value that brings in the fewest new values, then tiles."""
     left = set(graph)
     passages = {value: row.total() // 2 for value, row in graph.items()}
-    seats: dict[int, int] = {}
+    slots: dict[int, int] = {}
 
     def cost(value: int) -> tuple[int, ...]:
         ahead = {other: n for other, n in graph[value].items() if other in left}
-        return len(ahead.keys() - seats.keys()), sum(ahead.values()), passages[value], value
+        return len(ahead.keys() - slots.keys()), sum(ahead.values()), passages[value], value
 
     while left:
-        value = min(seats or left, key=cost)
+        value = min(slots or left, key=cost)
         for each in (value, *graph[value]):
-            if each in left and each not in seats:
-                seats[each] = min(set(range(len(seats) + 1)) - set(seats.values()))
-            if len(seats) > _MOST_IN_PLAY:
+            if each in left and each not in slots:
+                slots[each] = min(set(range(len(slots) + 1)) - set(slots.values()))
+            if len(slots) > _MOST_ACTIVE:
                 raise BadInput(
                     "This hand is too tangled to count: it would mean tracking more than "
-                    f"{_MOST_IN_PLAY} values at once. Use fewer tiles."
+                    f"{_MOST_ACTIVE} values at once. Use fewer tiles."
                 )
         left.remove(value)
-        seat = seats.pop(value)
-        fields = tuple((other, _place(seat, other, width)) for other in seats.values())
+        slot = slots.pop(value)
+        fields = tuple((other, _place(slot, other, width)) for other in slots.values())
         added = sum(
-            n << _place(seat, seats[v], width) for v, n in graph[value].items() if v in left
+            n << _place(slot, slots[v], width) for v, n in graph[value].items() if v in left
         )
         # The last passage of the last value closes the circuit, and needs no pairing.
         for remaining in range(passages[value], 0 if left else 1, -1):
@@ -143,6 +147,7 @@ def _plan(graph: dict[int, Counter[int]], width: int) -> Iterator[_Step]:
 def _advance(
     states: dict[int, int], steps: list[_Step], index: int, width: int
 ) -> Generator[Effort, None, dict[int, int]]:
+    """Apply one step to every state. Returns the new states, each with its number of ways."""
     step = steps[index]
     mask = sum(((1 << width) - 1) << place for _, place in step.fields)
     known: dict[int, list[tuple[int, int]]] = {}
@@ -162,11 +167,11 @@ def _advance(
 def _moves(row: int, step: _Step, width: int) -> list[tuple[int, int]]:
     """Each change to the state, with its number of ways, for the tiles at the step's value."""
     full = (1 << width) - 1
-    tiles = [(seat, place, n) for seat, place in step.fields if (n := row >> place & full)]
+    tiles = [(slot, place, n) for slot, place in step.fields if (n := row >> place & full)]
     if sum(n for *_, n in tiles) < 2 * step.passages:
         # With only a double left, this value would close a loop of its own.
         return [(step.added, 2 * (step.passages - 1))] if step.passages > 1 else []
-    (seat, place, n), *others = tiles
+    (slot, place, n), *others = tiles
     taken = step.added - (1 << place)
-    moves = [(taken - (1 << at) + (1 << _place(seat, to, width)), k) for to, at, k in others]
+    moves = [(taken - (1 << at) + (1 << _place(slot, to, width)), k) for to, at, k in others]
     return moves + ([(taken - (1 << place), n - 1)] if n > 1 else [])

@@ -15,6 +15,7 @@ LARGEST_QUICK_SET = 20
 LARGEST_SET = 40
 
 _MOST_AHEAD = 20_000_000
+"""A count is given up when `Effort.ahead`, its estimate of the work left, passes this."""
 
 
 def count_layouts(tiles: HandLike, *, progress: Progress = lambda share: None) -> int:

@@ -57,7 +57,8 @@ def games_needed(probability: Chance, confidence: Chance = EVEN) -> int | None:
             if (games := ratio.ceil().unique_fmpz()) is not None:
                 return int(games)
             near = ratio.unique_fmpz()
-        # No precision settles a ratio that is a whole number, and then its power is small.
+        # If the ratio is exactly a whole number, no precision decides its ceiling. That number is
+        # then small, so compare the powers exactly.
         if near is not None and near <= allowed.denominator.bit_length():
             return max(int(near) + (loss ** int(near) > allowed), 1)
         bits *= 2
@@ -95,7 +96,7 @@ def scientific(value: Fraction) -> str:
 
 
 def odds_figures(valid: int, total: int) -> dict[str, int | str | None]:
-    """The figures that MEANINGS names. Those of a wait that never ends are None."""
+    """The figures that MEANINGS names. With no valid layout, those about the wait are None."""
     probability = Fraction(valid, total)
     games, one_in = games_needed(probability), None
     if valid:

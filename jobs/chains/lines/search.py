@@ -58,7 +58,7 @@ class Search:
 
     @cached_property
     def values(self) -> list[Value]:
-        """The value with each number."""
+        """The different values, in order of first appearance. A walk holds indices into this."""
         return list(dict.fromkeys(chain.from_iterable(self.tiles)))
 
     @cached_property
@@ -98,7 +98,7 @@ class Search:
         return weight * (math.factorial(len(self.values)) if self.relabels else 1)
 
     def walks(self, depth: int) -> Iterator[Walk | None]:
-        """The prefixes of `depth` tiles in lexicographic order, and None at each other step."""
+        """The prefixes of `depth` tiles in order, with None for each inner node of the search."""
         left = self.edges.copy()
         walk: list[int] = []
         neighbours: list[list[int]] = [[] for _ in self.values]
@@ -138,12 +138,13 @@ class Search:
         return tuple(sorted([*left.elements(), edge(walk[-1], self.ends[walk[0]])])), alike
 
     def count(self) -> Generator[Effort, None, int]:
-        """Returns the valid layouts, counted at one go."""
+        """Count all valid layouts without prefixes. The count is the generator's return value."""
         if not self.ends:
             return int(not self.tiles)
         start, end = next(iter(self.ends.items()))
         edges = list(self._numbered.elements())
-        # A line is a ring cut before any tile, or a circuit cut at an added one; read either way.
+        # If the ends match, a line is a circuit cut before any tile. If not, it is a circuit
+        # through one added tile that joins the ends. Either can be read in two directions.
         if start == end:
             return 2 * len(edges) * (yield from count_circuits(edges))
         return 2 * (yield from count_circuits([*edges, (start, end)]))

@@ -1,4 +1,4 @@
-"""Playing the game itself: shuffle, turn each tile at random, and look."""
+"""Simulating the game: shuffle a set, turn each tile at random, and see if the line matches."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ _GAMES_AT_ONCE = 1 << 16
 
 
 def simulate(double: int, games: int, seed: int, progress: Callable[[float], None]) -> int:
-    """How many of these random layouts of a full set are valid."""
+    """How many of `games` random layouts of a full set are valid."""
     rng, wins = np.random.default_rng(seed), 0
     tiles = np.array(full_set(double), np.uint8)
     for played in range(0, games, _GAMES_AT_ONCE):

@@ -1,6 +1,8 @@
 """One line that uses every tile: an Euler trail of the multigraph whose vertices are the values.
 
-Half h is on tile h // 2, opposite half h ^ 1, and a value's vertex is the number of its first half.
+The halves of tile t are numbered 2t and 2t + 1, so h ^ 1 is the half opposite h. A value's vertex
+has the number of the first half that shows it.
+
 The loops run over packed arrays, since on a large hand most of the time is waiting for memory.
 """
 

@@ -47,7 +47,7 @@ def prefixes(tiles: tuple[Tile, ...], depth: int, relabels: bool) -> list[Walk]:
 
 
 def weight(tiles: Sequence[Tile], first: Value, relabels: bool) -> int:
-    """The valid layouts that have the same canonical layout."""
+    """How many valid layouts each canonical layout that starts at `first` stands for."""
     left = _left(tiles, ())
     halves = Counter([first, _last(tiles, first), *chain.from_iterable(left.elements())])
     ways = math.factorial(len(halves)) if relabels else 1

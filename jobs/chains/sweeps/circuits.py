@@ -11,8 +11,8 @@ from dominosweep.jobs.chains.lines import odds
 from dominosweep.jobs.chains.lines.counting import LARGEST_SET
 from dominosweep.jobs.chains.lines.search import full_set, layouts_from_circuits, total_layouts
 from dominosweep.jobs.chains.reference.terms_plain import plain_term
-from dominosweep.jobs.chains.sweeps import known, plots
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.jobs.chains.sweeps import known
+from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Plot, Row, Tally
 from dominosweep.pipeline.errors import RunFailed
 
 LARGEST_BLOCK = 1 << 21
@@ -54,10 +54,10 @@ class Blocks(BaseModel):
         return ",".join(str(int(word)) for word in words)
 
     @model_validator(mode="after")
-    def _settle(self) -> Self:
+    def _fill_defaults_and_check_primes(self) -> Self:
         values, order = self.values, terms.order_of(self.values)
         self.primes = self.primes or ",".join(map(str, terms.primes_for(values)))
-        # About 4,096 blocks to a prime, while a block takes no more than a second.
+        # Aim for 4,096 blocks for each prime, but let no block take more than a second.
         scaled = 1 << (math.comb(values + order - 1, values) // order >> 12).bit_length()
         self.block = self.block or min(max(scaled, _SMALLEST_DEFAULT_BLOCK), LARGEST_BLOCK)
         primes, bound = self.moduli, terms.bound_on_sum(values)
@@ -75,7 +75,7 @@ class Blocks(BaseModel):
 
     @property
     def values(self) -> int:
-        """The v of K_v."""
+        """How many values the set has: the vertices v of the complete graph K_v."""
         return self.double + 1
 
     @property
@@ -93,7 +93,7 @@ class Blocks(BaseModel):
         return len(self.moduli) * len(self.starts)
 
     def part_size(self) -> int:
-        """From a fifth of a second's work to half a minute's, for 64 parts if that allows."""
+        """Aim for 64 parts, but keep each between 2^21 terms (0.2 s) and 2^28 (half a minute)."""
         work = len(self.moduli) * self.starts.stop // 64
         return max(min(max(work, 1 << 21), 1 << 28) // self.starts.step, 1)
 
@@ -106,7 +106,7 @@ class Blocks(BaseModel):
 
 
 def _rows(params: Blocks, items: range) -> Iterator[dict[str, int]]:
-    """The items' rows, but for their residues."""
+    """The row of each item, without its `residue`."""
     primes, starts = params.moduli, params.starts
     for item in items:
         prime, block = primes[item // len(starts)], item % len(starts)
@@ -161,6 +161,16 @@ def _show(params: Blocks, row: Row) -> str:
     return f"Terms {first:,} to {last:,} add up to {row['residue']} modulo {row['prime']}"
 
 
+_PLOTS = (
+    Plot(
+        title="Terms added up, for each prime",
+        query="SELECT prime::VARCHAR AS prime, sum_terms AS terms FROM run_tally ORDER BY 1 DESC",
+        x_label="prime",
+        y_label="terms",
+        kind="bar",
+    ),
+)
+
 CIRCUITS = Job(
     name="circuits",
     version=1,
@@ -186,13 +196,10 @@ CIRCUITS = Job(
     threads=True,
     warm_up=_warm_up,
     reference=_reference,
-    known=[
-        Known({"double": double}, "eulerian_circuits", circuits, known.SOURCE)
-        for double, circuits in known.CIRCUITS.items()
-    ],
+    known=known.circuits(),
     label=Blocks.label,
     show=_show,
     smallest=("prime", "block", "residue"),
     example="block = 0",
-    plots=plots.CIRCUITS,
+    plots=_PLOTS,
 )

@@ -1,6 +1,11 @@
 """Published counts, which finished runs are compared with. No answer is made from them."""
 
-SOURCE = "OEIS A135388"
+from fractions import Fraction
+
+from dominosweep.pipeline.contract import Claim, Known
+
+LINES = {2: 12, 4: 126720, 6: 7959229931520, 8: 10752728122249860612096000}
+"""OEIS A284287: the valid layouts of double-n, if a double's two turnings are not told apart."""
 
 CIRCUITS = {
     2: 2,
@@ -36,3 +41,65 @@ CIRCUITS = {
     ),
 }
 """The directed Eulerian circuits of K_(n+1), for double-n."""
+
+_LAST_IN_A135388 = 20
+
+
+def circuits() -> list[Known]:
+    """For the `circuits` job. A007082 divides each count by a power of a factorial."""
+    return [
+        Known(
+            {"double": double},
+            "eulerian_circuits",
+            count,
+            "OEIS A135388" if double <= _LAST_IN_A135388 else "OEIS A007082, rescaled",
+        )
+        for double, count in CIRCUITS.items()
+    ]
+
+
+def layouts() -> list[Known]:
+    """For the `layouts` job, at every depth. Double-n has n + 1 doubles, each with two turnings."""
+    return [
+        Known(
+            {"double": double, "depth": depth},
+            "valid_layouts",
+            lines * 2 ** (double + 1),
+            f"OEIS A284287 times 2^{double + 1}",
+        )
+        for double, lines in LINES.items()
+        for depth in range(double * (double + 1) // 2 + 1)
+    ]
+
+
+_SIX = [{"double": 6}]
+
+CLAIMS = [
+    Claim("Double-6: canonical layouts", "541568", _SIX, "canonical_layouts"),
+    Claim("Double-6: valid layouts", "1018781431234560", _SIX, "valid_layouts"),
+    Claim(
+        "Double-6: layouts / 2^7 (A284287)",
+        str(LINES[6]),
+        _SIX,
+        lambda figures: str(Fraction(figures["valid_layouts"], 2**7)),
+        source="OEIS A284287",
+    ),
+    Claim("Double-6: probability, one in", "80334053316768194550319.07", _SIX, "one_in"),
+    Claim(
+        "Double-6: games for even odds",
+        "55683322559470195244459",
+        _SIX,
+        "games_for_even_odds",
+        corrected=(
+            "55683322559470197107443",
+            "The published number of games rounds ln 2 to a Float64. Ours is exact.",
+        ),
+    ),
+    Claim(
+        "Double-6: years at 720 games a day",
+        "212 quadrillion",
+        _SIX,
+        lambda figures: f"{float(figures['years']) / 1e15:.0f} quadrillion",
+    ),
+]
+"""The figures on double-6 that `reproduce` recomputes."""

@@ -8,14 +8,13 @@ import numpy as np
 
 from dominosweep.jobs.chains.lines import odds
 from dominosweep.jobs.chains.lines.completions import Edge, count_circuits
-from dominosweep.jobs.chains.lines.counting import LARGEST_SEARCHED_SET
-from dominosweep.jobs.chains.lines.search import full_set, layouts_from_circuits, total_layouts
+from dominosweep.jobs.chains.lines.search import full_set, total_layouts
 from dominosweep.jobs.chains.lines.trail import why_no_line
 from dominosweep.jobs.chains.reference import plain
-from dominosweep.jobs.chains.sweeps import claims, known, plots
+from dominosweep.jobs.chains.sweeps import known
 from dominosweep.jobs.chains.sweeps.prefixes import Prefixes
 from dominosweep.jobs.common.tiles.hands import Value, format_hand, format_value
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Plot, Row, Tally
 
 _COLUMNS = (
     Column("prefix", "int32", "the item: the prefix's place in lexicographic order"),
@@ -41,7 +40,7 @@ def _row(item: int, walk: Sequence[Value], weight: int, completions: int) -> Row
 
 
 def _circuits_of(graph: tuple[Edge, ...]) -> Generator[Batch, None, int]:
-    """Returns the count, and meanwhile yields empty batches so that the run can be stopped."""
+    """Count the graph's Euler circuits, yielding empty batches so that the run can be stopped."""
     counting = count_circuits(graph)
     try:
         while True:
@@ -100,6 +99,25 @@ def _show(params: Prefixes, row: Row) -> str:
     return f"{row['tiles'] or 'No tiles yet'}, then {row['completions']} ways to finish"
 
 
+_PLOTS = (
+    Plot(
+        title="Completions by prefix",
+        query="SELECT prefix, completions FROM run ORDER BY 1",
+        x_label="prefix, in lexicographic order",
+        y_label="canonical layouts that begin with it",
+        kind="bar",
+    ),
+    Plot(
+        title="Completions by the prefix's open end, the 20 largest at most",
+        query="""
+            SELECT open_end, sum_completions AS completions FROM run_tally
+            WHERE open_end <> '' ORDER BY 2 DESC, 1 LIMIT 20""",
+        x_label="open end",
+        y_label="canonical layouts",
+        kind="bar",
+    ),
+)
+
 LAYOUTS = Job(
     name="layouts",
     version=1,
@@ -119,20 +137,11 @@ LAYOUTS = Job(
         "reason": "is why none is valid",
     },
     reference=_reference,
-    known=[
-        Known(
-            {"double": double, "depth": depth},
-            "valid_layouts",
-            layouts_from_circuits(double, known.CIRCUITS[double]),
-            f"{known.SOURCE}, scaled",
-        )
-        for double in range(2, LARGEST_SEARCHED_SET + 1, 2)
-        for depth in range(double * (double + 1) // 2 + 1)
-    ],
+    known=known.layouts(),
     label=Prefixes.label,
     show=_show,
     smallest=("prefix", "tiles", "completions"),
     example="completions::BIGNUM > 0",
-    plots=plots.LAYOUTS,
-    claims=claims.LAYOUTS,
+    plots=_PLOTS,
+    claims=known.CLAIMS,
 )

@@ -27,11 +27,11 @@ from dominosweep.pipeline.errors import BadInput
 
 MAX_PREFIXES = 1_000_000
 
-_MOST_STEPS = 2_000_000
-_MOST_VALUES_HELD = 50_000_000
+_MOST_STEPS = 2_000_000  # Of the plain search that lists the prefixes.
+_MOST_VALUES_HELD = 50_000_000  # In all prefixes together.
 _ENOUGH_PREFIXES = 24
 _DEEPEST_DEFAULT = 8
-_LITTLE_AHEAD = 500_000
+_EASY_WORK = 500_000
 _PARTS = 64
 
 
@@ -72,7 +72,7 @@ class Prefixes(BaseModel):
         return [(left, right) for (_, left), (_, right) in keyed]
 
     @model_validator(mode="after")
-    def _settle_depth(self) -> Self:
+    def _choose_depth(self) -> Self:
         if (self.double is None) == (self.hand is None):
             raise ValueError("layouts needs either double=N or hand=FILE, and not both")
         if self.double is not None and self.double % 2 == 0 and self.double > LARGEST_SEARCHED_SET:
@@ -89,16 +89,16 @@ class Prefixes(BaseModel):
         return self
 
     def search(self) -> Search:
-        """The search that the prefixes divide."""
+        """The search whose tree these prefixes cut into subtrees."""
         return _search(self.double, self.hand)
 
     def walks(self) -> NDArray[np.integer[Any]]:
-        """The values along each prefix, by number."""
+        """A row for each prefix: the values along it, as indices into `Search.values`."""
         return _walks(self.search(), self.depth or 0)
 
     def size(self) -> int:
-        """How many items there are. It refuses a hand that no count could finish."""
-        next(self.search().count(), None)
+        """How many items there are."""
+        next(self.search().count(), None)  # Planning the count refuses a hand that is too tangled.
         return max(len(self.walks()), 1)
 
     def part_size(self) -> int:
@@ -151,7 +151,7 @@ def _depth_of_one_count(search: Search) -> int:
 def _default_depth(search: Search) -> int:
     # Without relabelling, each graph that a prefix leaves is about as hard as the whole hand.
     if not search.relabels:
-        is_easy = all(effort.ahead <= _LITTLE_AHEAD for effort in search.count())
+        is_easy = all(effort.ahead <= _EASY_WORK for effort in search.count())
         return 1 if is_easy else _depth_of_one_count(search)
     for depth in range(1, _DEEPEST_DEFAULT):
         if next(islice(filter(None, search.walks(depth)), _ENOUGH_PREFIXES - 1, None), None):

@@ -38,7 +38,7 @@ def ratio(
 
 
 def interval_meanings(*names: str) -> dict[str, str]:
-    """Words for the ends of these ratios' intervals."""
+    """A job's `meanings` for the figures `NAME_low` and `NAME_high` of these ratios."""
     ends = {"low": "lower", "high": "upper"}
     return {
         f"{n}_{end}": f"{side} end of the 95% interval" for n in names for end, side in ends.items()

@@ -42,7 +42,7 @@ def parse_hand(text: str, form: str | None = None) -> list[Tile]:
 
     Parameters
     ----------
-    text : tiles in any form that docs/chains.md lists.
+    text : tiles in any form that docs/file-forms.md lists.
     form : `json`, `tiles`, `digits`, `pairs` or `counted`. By default, the one that fits.
 
     Returns

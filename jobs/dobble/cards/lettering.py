@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from reportlab.pdfbase import pdfmetrics, ttfonts
 from reportlab.pdfgen.canvas import Canvas
 
-from dominosweep.jobs.dobble.cards.artwork import Artwork
 from dominosweep.jobs.dobble.cards.packing import outline
+from dominosweep.jobs.dobble.cards.sheets import Artwork
 from dominosweep.jobs.dobble.cards.symbols import BLACK, INKS, PICTURES, Symbol
 from dominosweep.pipeline.errors import BadInput, cause
 
@@ -85,7 +85,7 @@ class Font:
         return ord(letter) in self._names
 
     def width(self, text: str) -> float:
-        """How far the text advances."""
+        """The width of the text."""
         return float(sum(self._glyphs[self._names[ord(c)]].width for c in text) * self._scale)
 
     def contours(self, letter: str) -> list[Contour]:
@@ -150,7 +150,7 @@ def _padded(points: Sequence[Point], across: float, up: float) -> NDArray[np.flo
 def word_artwork(words: Sequence[str], font_file: Path | None = None) -> list[Artwork]:
     """Each word in a colour of its own. A word that would print wrongly is refused."""
     fonts = [Font(font_file)] if font_file else list(map(Font.bundled, ("Sans-Bold", "Sans")))
-    serifs = fonts if font_file else [Font.bundled("Serif-Bold")]  # Without them, I is a bar.
+    serifs = fonts if font_file else [Font.bundled("Serif-Bold")]  # Without serifs, I is a bar.
     return [
         _word(word, ink, _font_for(word, fonts if word.strip("Il") else serifs))
         for word, ink in zip(words, cycle(INKS))
@@ -206,5 +206,5 @@ def _word(word: str, colour: str, font: Font) -> Artwork:
         if half:
             canvas.rect(-half, under, 2 * half, 0.08 * _EM, stroke=False, fill=True)
 
-    # Or two words could read as one.
+    # Leave room at both ends: without it, two words side by side would read as one.
     return Artwork(_padded(points, 0.13 * _EM, 0.06 * _EM), draw, _EM)

@@ -83,7 +83,7 @@ def pack(
         # A long word needs more room than a short one to be as easy to read.
         shares = _shares(chosen.shape, rng) * np.sqrt(reach.max(axis=1))[chosen]
         shares /= shares.sum(axis=1)[:, None]
-        trial = _Trial(turned, chosen.repeat(tries, axis=0), shares.repeat(tries, axis=0), rng)
+        trial = _Attempt(turned, chosen.repeat(tries, axis=0), shares.repeat(tries, axis=0), rng)
         trial.inflate()
         trial.make_exact()
         best = trial.merits().reshape(-1, tries).argmax(axis=1) + np.arange(len(chosen)) * tries
@@ -101,13 +101,13 @@ def pack(
 
 
 def _shares(shape: tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float64]:
-    """Every card has small, middling and large symbols."""
+    """The share of its card that each symbol aims for. Every card has small and large ones."""
     ladder = _AREA_RANGE ** (np.linspace(0, 1, shape[1]) ** 1.3)
     return rng.permuted(np.broadcast_to(ladder, shape), axis=1)
 
 
-class _Trial:
-    """Many cards at once. The arrays are by card, and then by symbol or by pair of symbols."""
+class _Attempt:
+    """One try at packing many cards. Arrays are indexed by card, then by symbol or pair."""
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class _Trial:
         spots = spots * np.exp(2j * np.pi * rng.random((len(cards), 1)))
         self.centres = np.stack([spots.real, spots.imag], axis=2).astype(np.float32)
         self.angles = rng.uniform(0, 2 * np.pi, cards.shape)
-        # A shape has area 1 at scale 1. A long one is held to a length, not to an area.
+        # At scale 1 a shape has area 1, except that a long thin one is limited by its length.
         longest = turned[:, 0].max(axis=1)[cards]
         self.floors = np.minimum(0.9, 1.3 / longest) * np.sqrt(shares)
         self.scales = (0.7 * self.floors).astype(np.float32)
@@ -140,10 +140,10 @@ class _Trial:
         return self.centres @ _UNITS.T, reach
 
     def inflate(self) -> None:
-        """Descend on the squared overlaps, less the pressure times each share's log of size."""
+        """Gradient descent on an energy that penalises overlaps and rewards larger shapes."""
         count, size = self.cards.shape
         rows, half = np.arange(count)[:, None], DIRECTIONS // 2
-        # Contacts: each pair as its first shape feels it, as its second does, and the edge twice.
+        # Each pair gives two contacts, one for either shape, and each shape two with the edge.
         owners = np.concatenate([self.first, self.second, np.arange(size), np.arange(size)])
         totals = np.eye(size)[owners]
         velocity = np.zeros((4, count, size))
@@ -197,7 +197,7 @@ class _Trial:
     def placements(
         self, row: int, middles: NDArray[np.float64], sides: NDArray[np.float64]
     ) -> list[Placement]:
-        """One card, for shapes whose centres and roots of area are these."""
+        """One card's placements, given each shape's centre and the square root of its area."""
         symbols, turns = self.cards[row], self.turns()[row]
         scales = self.scales[row] / sides[symbols]
         offsets = middles[symbols] @ (1, 1j) * scales * np.exp(1j * turns * _STEP)

@@ -21,8 +21,8 @@ from PIL import Image, ImageChops, ImageCms, ImageOps, UnidentifiedImageError
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from dominosweep.jobs.dobble.cards.artwork import Artwork
 from dominosweep.jobs.dobble.cards.packing import outline
+from dominosweep.jobs.dobble.cards.sheets import Artwork
 from dominosweep.jobs.dobble.decks.pairs import Progress
 from dominosweep.pipeline.errors import BadInput, cause, note, some_of
 
@@ -115,7 +115,7 @@ def _read(path: Path, pixels: int) -> _Photo | str:
 
 
 def _on_white(source: Image.Image, pixels: int) -> Image.Image:
-    """In sRGB, and small enough to work on."""
+    """The picture on a white ground, in sRGB, and scaled down to a workable size."""
     image, profile = source, source.info.get("icc_profile")
     if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

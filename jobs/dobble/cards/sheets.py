@@ -1,15 +1,15 @@
 """Round cards on sheets of paper, as a PDF."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 from reportlab import rl_config
 from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 
-from dominosweep.jobs.dobble.cards.artwork import Artwork
 from dominosweep.jobs.dobble.cards.packing import Placement, pack
 from dominosweep.jobs.dobble.decks.making import Deck
 from dominosweep.jobs.dobble.decks.pairs import Progress
@@ -20,6 +20,19 @@ MIN_DIAMETER, MAX_BLEED = 30, 10
 
 _BORDER, _GUTTER, _MARK = 6, 2, 4
 _READABLE_POINTS = 6
+
+
+@dataclass(frozen=True)
+class Artwork:
+    """A symbol that is ready to print: built in, a word or a picture.
+
+    `draw` puts no ink outside `outline`, a polygon from `packing.outline`.
+    """
+
+    outline: NDArray[np.float64]
+    draw: Callable[[Canvas], None]
+    letter_size: float | None = None
+    """The font size of a word, in the outline's units."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +58,11 @@ class Sheet:
 
     @property
     def picture_pixels(self) -> int:
-        """Enough for 300 dots an inch at two thirds of a card's width."""
+        """The pixels that give 300 dots an inch in a picture two thirds as wide as a card."""
         return round(self.diameter * 2 / 3 / 25.4 * 300)
 
     def centres(self) -> list[tuple[float, float]]:
-        """The cards of one page, in reading order, from its bottom left corner."""
+        """The centres of a page's cards in reading order, measured from its bottom left."""
         pitch = self.diameter + 2 * self.bleed + _GUTTER
 
         def spread(length: float) -> list[float]:
@@ -68,7 +81,7 @@ def write_pdf(
     seed: int,
     progress: Progress | None = None,
 ) -> int:
-    """Write the shuffled deck, and say on how many pages. The same seed gives the same bytes."""
+    """Write the shuffled deck, and return the number of pages. A seed fixes every byte."""
     rng = np.random.default_rng(seed)
     cards = rng.permutation(rng.permutation(len(artwork)).astype(np.int32)[deck.cards])
     placements = pack([each.outline for each in artwork], cards, rng, progress)
@@ -76,7 +89,7 @@ def write_pdf(
         list(zip(*card, strict=True)) for card in zip(cards.tolist(), placements, strict=True)
     ]
     _note_small_print(artwork, placed, sheet)
-    rl_config.useA85 = 0  # Or pictures would take a quarter more room.
+    rl_config.useA85 = 0  # Store pictures as binary: ASCII85 makes them a quarter larger.
     width, height = PAPERS[sheet.paper]
     canvas = Canvas(file, pagesize=(width * mm, height * mm), invariant=True, pageCompression=True)
     canvas.setTitle(f"{len(cards)} cards of {cards.shape[1]} symbols, from seed {seed}")

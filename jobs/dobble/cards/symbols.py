@@ -29,7 +29,7 @@ def _solid(name: str, code: int, colour: str) -> Symbol:
     return Symbol(name, chr(code), colour)
 
 
-# Small decks take the first. No two are alike when turned, or differ only in colour.
+# A small deck uses only the first few. No two are alike when turned, or differ only in colour.
 PICTURES = (
     _drawing("cat", 0x1F431, ORANGE),
     _solid("heart", 0x2665, RED),
@@ -106,11 +106,11 @@ PICTURES = (
     _drawing("bishop", 0x2657, LIME),
 )
 
-_LETTERS = "ABCDEFGHJKLMNPQRSTUVY"  # Turned, the others look like these or like digits.
+_LETTERS = "ABCDEFGHJKLMNPQRSTUVY"  # Other letters, if turned, look like these or digits.
 
 
 def built_in(how_many: int) -> list[Symbol]:
-    """The first so many symbols. They never run out."""
+    """The first `how_many` symbols. Numbers follow the letters, so there are always enough."""
     texts = chain(_LETTERS, (str(number) for number in count(2) if number != 8))
     more = (Symbol(text, text, ink) for text, ink in zip(texts, cycle(INKS)))
     return list(islice(chain(PICTURES, more), how_many))

@@ -1,4 +1,4 @@
-"""dominosweep dobble: make, check, plot, print and play. The rest loads only when one runs."""
+"""dominosweep dobble: make, check, plot, print and play. Each imports what it needs as it runs."""
 
 import io
 import json
@@ -58,7 +58,7 @@ def make(
     reading = None if words is None else words_for(deck, words, form)
     names = reading.value if reading else list(map(str, range(1, deck.symbol_count + 1)))
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")  # What check reads, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")  # `check` reads UTF-8, whatever the locale.
 
     def rows(spelled: Sequence[str]) -> Iterator[list[str]]:
         table = np.array(spelled, object)

@@ -33,7 +33,7 @@ def read_deck(file: str | os.PathLike[str], form: str | None = None) -> list[lis
 
     Parameters
     ----------
-    file : a deck in any form that docs/dobble.md lists.
+    file : a deck in any form that docs/file-forms.md lists.
     form : `json`, `markdown`, `matrix`, `table` or `lines`. By default, the one that fits.
 
     Returns

@@ -16,7 +16,7 @@ _MAX_NUMBERED = 91
 
 
 def deck_figure(deck: Deck) -> Figure:
-    """Rules part the blocks: cards of one slope, and symbols of one column of the plane."""
+    """The deck's picture. Lines group the cards by slope, and the symbols by x coordinate."""
     (count, size), q = deck.cards.shape, deck.order
     arithmetic = planes.field(q) if q > 1 else planes.modular(1)
     points = planes.lines(arithmetic)[deck.lines]
@@ -55,7 +55,7 @@ def deck_figure(deck: Deck) -> Figure:
 def _cells(
     axes: Axes, colours: NDArray[np.floating], rows: NDArray[np.generic], cols: NDArray[np.generic]
 ) -> None:
-    """Cells counted from 1, with a rule wherever a new block of rows or columns begins."""
+    """Cells counted from 1, with a line wherever a new block of rows or columns begins."""
     extent = (0.5, len(cols) + 0.5, len(rows) + 0.5, 0.5)
     axes.imshow(colours, extent=extent, aspect="auto", interpolation="none")
     for blocks, rule in ((rows, axes.axhline), (cols, axes.axvline)):

@@ -25,7 +25,7 @@ def converse(
     rng: random.Random,
     clock: Callable[[], float] = time.monotonic,
 ) -> None:
-    """Play so many rounds, or until the player quits. One answer counts in each."""
+    """Play until the rounds are over or the player quits. Each round takes one answer."""
     results: list[tuple[bool, float]] = []
     print(_HELP)
     try:
@@ -42,7 +42,7 @@ def converse(
             verdict = "Yes," if answer == match else "No, it was" if answer else "It was"
             score = sum(won for won, _ in results)
             print(f"{verdict} {match}. {results[-1][1]:.1f} s. Score {score}/{number}.")
-    finally:  # Ctrl-C too ends with the score.
+    finally:  # Show the score after Ctrl-C as well.
         wins, total = [seconds for won, seconds in results if won], sum(s for _, s in results)
         fastest = f" Fastest match: {min(wins):.1f} s." if wins else ""
         print(f"\nFinal score: {len(wins)}/{len(results)} in {total:.1f} s.{fastest}")
@@ -79,7 +79,7 @@ def meant(typed: str, shown: Sequence[str]) -> list[str]:
 
 
 def _ask(shown: Sequence[str]) -> str | None:
-    """A name on the table; nothing, to give up; or None, to quit. A slip costs only time."""
+    """Ask until the answer is a name that is shown. Returns "" to give up, and None to quit."""
     while True:
         try:
             typed = " ".join(plain(input("> ")).split())

@@ -39,7 +39,7 @@ class _Graph:
     steps: int = 0
 
     def join(self, members: Sequence[int]) -> None:
-        """Record a card."""
+        """Record a card: its symbols are no longer apart."""
         others = ~sum(1 << member for member in members)
         for member in members:
             self.apart[member] &= others
@@ -97,7 +97,7 @@ def complete(cards: Sequence[Sequence[int]]) -> tuple[Completion, list[list[int]
         return "impossible", []
     if len(cards) == total:
         return "full", []
-    # Two symbols that are on no card could change places.
+    # If two symbols are on no card, swapping them gives a second completion.
     if len(uses) < total - 1 or total - len(cards) > MAX_MISSING or size > MAX_ORDER + 1:
         return "undetermined", []
     short = [symbol for symbol in range(total) if uses[symbol] < size]
@@ -115,5 +115,5 @@ def complete(cards: Sequence[Sequence[int]]) -> tuple[Completion, list[list[int]
             return "undetermined" if members is None else "impossible", []
         graph.join(members)
         missing.append([short[member] for member in members])
-    # No pair of symbols is together twice, and so many cards hold every pair: this is a plane.
+    # No pair of symbols is on two cards, so by counting, each is on one: the deck is a plane.
     return "found", sorted(missing)

@@ -1,4 +1,4 @@
-"""The largest deck that we can build, or some of its cards. None leaves here unchecked."""
+"""Making the largest deck that we can build, or some of its cards. Every deck is checked."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -15,7 +15,7 @@ MAX_SYMBOLS = MAX_ORDER + 1
 
 @dataclass(frozen=True)
 class Deck:
-    """Checked cards, a row each, with symbols from 0, and where in its plane each card lies."""
+    """Checked cards, a row each, with symbols from 0. `lines` numbers them as `planes` does."""
 
     cards: planes.Table
     order: int
@@ -52,7 +52,7 @@ def make_deck(symbols: int, cards: int | None = None) -> list[list[int]]:
 
 
 def build(symbols: int, cards: int | None = None, progress: Progress | None = None) -> Deck:
-    """Where no plane has the order, take a smaller one and give each card symbols of its own."""
+    """The deck for `make_deck`. A smaller plane's cards are filled up with unshared symbols."""
     if not isinstance(symbols, Integral) or not 2 <= symbols <= MAX_SYMBOLS:
         raise BadInput(
             f"Cannot make cards of {symbols!r} symbols: choose from 2 to the limit, {MAX_SYMBOLS}."

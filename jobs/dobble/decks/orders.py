@@ -18,7 +18,7 @@ class Existence(StrEnum):
 
 
 def full_size(order: int) -> int:
-    """The cards of a full deck, and also its symbols."""
+    """How many cards a full deck has, and also how many symbols."""
     return order * order + order + 1
 
 
@@ -29,7 +29,7 @@ def prime_power(order: int) -> tuple[int, int] | None:
 
 
 def existence(order: int) -> Existence:
-    """Order 1, the triangle, counts as a plane.
+    """What is known about the planes of this order. Order 1, the triangle, counts as a plane.
 
     >>> [str(existence(order)) for order in (6, 9, 10, 12)]
     ['bruck_ryser', 'exists', 'computer_search', 'open']
@@ -48,7 +48,7 @@ def buildable_order(order: int) -> int:
 
 
 def explanation(order: int) -> str:
-    """What is known, as a sentence."""
+    """Whether a full deck of this order exists, and why, as a sentence."""
     deck = f"full deck of {full_size(order):,} cards with {order + 1} symbols each"
     return {
         Existence.EXISTS: f"A {deck} exists.",

@@ -11,7 +11,8 @@ from dominosweep.pipeline.errors import BadInput
 Progress = Callable[[float], None]
 
 MAX_MATCHES = 10**10
-_WORTH_A_KERNEL = 10**9  # Cards times entries. Below it, plain Python is done before Numba loads.
+_WORTH_A_KERNEL = 10**9
+"""If cards times all their symbols is less, plain Python finishes before Numba would load."""
 
 
 def bad_partners(

@@ -64,7 +64,7 @@ def lines(arithmetic: Arithmetic) -> Table:
 
 
 def spread_out(arithmetic: Arithmetic) -> Table:
-    """The cards' numbers, in an order whose every beginning uses the symbols evenly.
+    """The cards' numbers, ordered so that the first n cards use the symbols evenly, for any n.
 
     For each c in turn come the lines y = m x + m^2 + c. A quadratic has at most two roots, so no
     symbol is on three of them.

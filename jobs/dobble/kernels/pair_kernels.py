@@ -15,6 +15,7 @@ _STEPS_A_CALL = 200_000_000
 
 @kernel
 def _list_holders(symbols: Indices, starts: Numbers, cursors: Numbers, holders: Indices) -> None:
+    """Write to `holders` the cards that have each symbol, in order, from the symbol's cursor on."""
     for card in range(starts.size - 1):
         for entry in range(starts[card], starts[card + 1]):
             holders[cursors[symbols[entry]]] = card
@@ -32,9 +33,10 @@ def _count(
     first: int,
     counts: Numbers,
 ) -> None:
-    """Each symbol's holders ascend, and its cursor is on the first that is not yet counted.
+    """Write to `counts` the rows of `bad_partners` for the cards from `first` on.
 
-    That is the card in hand, so the holders after the cursor are exactly the later cards.
+    Invariant: a symbol's cursor is on the first of its cards that is not yet counted. That is the
+    current card, so the holders after the cursor are exactly the later cards with that symbol.
     """
     for row in range(len(counts)):
         card = first + row

@@ -24,13 +24,13 @@ def bad_partners(cards: Sequence[Collection[Hashable]]) -> Iterator[tuple[int, i
 
 
 def prime_factors(number: int) -> list[int]:
-    """With repeats, by trial division."""
+    """The prime factors, with repeats, by trial division."""
     least = next((d for d in range(2, number + 1) if number % d == 0), None)
     return [] if least is None else [least, *prime_factors(number // least)]
 
 
 def existence(order: int) -> str:
-    """A sum of two squares has every prime that is 3 mod 4 an even number of times."""
+    """What is known of the order. In a sum of two squares, primes 3 mod 4 have even powers."""
     factors = prime_factors(order)
     if len(set(factors)) == 1:
         return "exists"
@@ -47,7 +47,7 @@ def modular(order: int) -> Tables:
 
 
 def field(order: int) -> Tables:
-    """Sums and products of GF(order), from the first rule for x^n under which x generates it."""
+    """Sums and products of GF(order), modulo the first primitive polynomial found."""
     factors = prime_factors(order)
     prime, vectors = factors[0], list(itertools.product(range(factors[0]), repeat=len(factors)))
     number = {vector: index for index, vector in enumerate(vectors)}

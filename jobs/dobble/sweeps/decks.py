@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 from dominosweep.jobs.dobble.decks import planes
 from dominosweep.jobs.dobble.decks.orders import MAX_ORDER, existence, explanation, prime_power
 from dominosweep.jobs.dobble.reference import plain
-from dominosweep.jobs.dobble.sweeps import claims, plots
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Known, Row, Tally
+from dominosweep.pipeline.contract import Batch, Claim, Column, Figure, Job, Known, Plot, Row, Tally
 
 _FIRST_ORDER = 2
 _MAX_ORDER_DRAWN = 5
@@ -96,6 +95,44 @@ def _show(params: Orders, row: Row) -> str:
     return "\n".join(text)
 
 
+def _by_construction(value: str) -> str:
+    return f"""
+        SELECT "order", max({value}) FILTER (construction = 'shift') AS shift,
+            max({value}) FILTER (construction = 'field') AS field
+        FROM run_tally GROUP BY 1 ORDER BY 1"""
+
+
+_PLOTS = (
+    Plot(
+        title="Bad pairs by order, as a share of all pairs",
+        query=_by_construction("sum_bad_pairs / sum_pairs"),
+        x_label="order",
+        y_label="bad pairs of cards",
+        kind="points",
+        percent=True,
+    ),
+    Plot(
+        title="Bad pairs of the shift construction, where it fails",
+        query="""
+            SELECT "order", sum_bad_pairs AS "bad pairs" FROM run_tally
+            WHERE construction = 'shift' AND NOT valid ORDER BY 1""",
+        x_label="order",
+        y_label="bad pairs of cards",
+        kind="points",
+        log_y=True,
+    ),
+)
+
+_CLAIMS = [
+    Claim(
+        "Dobble: the valid deck of order 7",
+        "57 cards of 8 symbols",
+        [{"max_order": 7}],
+        lambda row: f"{row['cards']} cards of {row['symbols_per_card']} symbols",
+        row={"order": 7, "construction": "shift", "valid": True},
+    )
+]
+
 DECKS = Job(
     name="decks",
     version=1,
@@ -117,7 +154,7 @@ DECKS = Job(
     ),
     size=lambda params: params.max_order - _FIRST_ORDER + 1,
     compute=_compute,
-    # A group is one deck.
+    # Order and construction identify a deck, so the tally has one group for each.
     tally=Tally(
         by=("order", "construction", "valid", "prime", "plane"),
         sums=("cards", "pairs", "bad_pairs"),
@@ -148,6 +185,6 @@ DECKS = Job(
     show=_show,
     smallest=("order", "construction"),
     example="bad_pairs > 0",
-    plots=plots.DECKS,
-    claims=claims.DECKS,
+    plots=_PLOTS,
+    claims=_CLAIMS,
 )

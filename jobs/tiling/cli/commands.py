@@ -1,4 +1,4 @@
-"""dominosweep board: count, moves, tile and play. The mathematics loads only when one runs."""
+"""dominosweep board: count, moves, tile and play. Each imports what it needs as it runs."""
 
 import random
 import sys

@@ -34,7 +34,7 @@ def parse_board(text: str, cells: str | None = None, form: str | None = None) ->
 
     Parameters
     ----------
-    text : a board in any form that docs/one-board.md lists.
+    text : a board in any form that docs/file-forms.md lists.
     cells : the marks that are cells. By default, `1`, `O` or `.`.
     form : `size`, `list`, `slashes`, `grid` or `coordinates`. By default, the one that fits.
 

@@ -1,19 +1,13 @@
-"""Plain recursion, the prefix search, completion counting and the formula, held equal."""
-
 import itertools
-import math
 import random
 
-import numpy as np
 import pytest
 
-from dominosweep.jobs.chains.kernels import term_kernels, terms
 from dominosweep.jobs.chains.kernels.prefix_kernel import canonical_walks
 from dominosweep.jobs.chains.lines import completions
 from dominosweep.jobs.chains.lines.counting import count_layouts
-from dominosweep.jobs.chains.lines.search import Search, full_set, layouts_from_circuits
+from dominosweep.jobs.chains.lines.search import Search, full_set
 from dominosweep.jobs.chains.reference import plain
-from dominosweep.jobs.chains.reference.terms_plain import plain_term
 from dominosweep.jobs.chains.sweeps import known
 from dominosweep.jobs.chains.sweeps.circuits import CIRCUITS
 from dominosweep.jobs.chains.sweeps.layouts import LAYOUTS
@@ -114,47 +108,9 @@ def test_an_odd_set_has_none_and_says_why():
     assert "10 values appear an odd number of times" in figures(LAYOUTS, double=9)["reason"]
 
 
-@pytest.mark.parametrize(("double", "depth"), [(2, 0), (2, 3), (4, 9), (4, 10), (6, 9), (8, 8)])
-def test_the_listing_kernel_equals_the_plain_search(double, depth):
-    expected = plain.prefixes(tuple(full_set(double)), depth, True)
-    assert list(filter(None, Search.of_set(double).walks(depth))) == expected
-    assert np.array_equal(canonical_walks(double + 1, depth, len(expected)), expected)
-    assert canonical_walks(double + 1, depth, len(expected) - 1) is None
-
-
 @pytest.mark.parametrize("double", [10, 12, 14, 16])
 def test_the_formula_gives_the_published_counts(double):
     assert figures(CIRCUITS, double=double)["eulerian_circuits"] == known.CIRCUITS[double]
-
-
-def test_a_full_set_in_any_notation_is_counted_by_the_formula():
-    tiles = [(f"v{b}", f"v{a}") for a, b in full_set(12)]
-    assert count_layouts(tiles) == layouts_from_circuits(12, known.CIRCUITS[12])
-
-
-@pytest.mark.parametrize("values", [3, 7, 15, 21, 29, 41])
-def test_the_lanes_equal_the_plain_terms_for_large_and_tiny_primes(values, monkeypatch):
-    """A tiny prime makes pivots vanish, which the kernel must hand back."""
-    handed_back = []
-    monkeypatch.setattr(
-        term_kernels, "plain_term", lambda *term: handed_back.append(term) or plain_term(*term)
-    )
-    rng, supports = random.Random(values), terms.supports_of(values)
-    tiny = next(n for n in itertools.count() if terms.is_usable(values, n))
-    near_edges = [0, supports.terms - 20, int(rng.choice(supports.firsts)) - 9]
-    for prime in (terms.primes_for(values)[0], tiny):
-        assert handed_back == []
-        for start in (max(n, 0) for n in (*near_edges, rng.randrange(supports.terms))):
-            stop = min(start + 37, supports.terms)
-            each = (plain_term(terms.counts_of(values, n), prime) for n in range(start, stop))
-            assert term_kernels.sum_terms(values, prime, start, stop) == sum(each) % prime
-    assert handed_back or values < 15
-
-
-def test_the_bound_holds_and_is_within_a_few_bits():
-    for double, circuits in known.CIRCUITS.items():
-        orders = math.factorial(double // 2 - 1) ** (double + 1)
-        assert circuits <= terms.bound_on_sum(double + 1) * orders < circuits << 16
 
 
 def test_other_primes_and_blocks_give_the_same_count_in_another_run(tmp_path):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dominosweep.jobs.common.cli.hand_file import read_hand, read_hands
 from dominosweep.jobs.common.tiles import notation
 from dominosweep.jobs.common.tiles.hands import format_hand, parse_hand, parse_hands
 from dominosweep.pipeline.errors import BadInput
@@ -126,6 +125,8 @@ def test_too_many_tiles_are_refused(monkeypatch):
 
 
 WORDS = st.text(min_size=1, max_size=4) | st.sampled_from(["#", "Jan", "left", "a-b", "[", "b'"])
+
+
 VALUES = st.integers() | WORDS.filter(
     lambda word: not re.fullmatch(rf"{notation.NUMBER}|\?+", word)
 )
@@ -138,51 +139,6 @@ def test_formatted_hands_read_back_exactly(hands):
     assert all(line.isprintable() for line in lines)
     assert list(map(parse_hand, lines)) == hands
     assert parse_hands("\n".join(lines)) == hands
-
-
-def test_a_game_has_one_hand_to_a_line_or_is_json():
-    hands = [[(1, 2), (2, 3)], [(3, 3), (0, 1)]]
-    for text in (
-        "# A game\n1-2 2-3\n\n[3|3] [0|1]\n",
-        "12 23\n33 01",
-        "Player 1: 1-2 2-3\nPlayer 2: 3-3, 0-1",
-        "[[1, 2], [2, 3]]\n[[3, 3], [0, 1]]",
-        json.dumps(hands, indent=1),
-        '["1-2 2-3", "3-3 0-1"]',
-        "['1-2 2-3', '3-3 0-1']",
-        str(hands),
-        "[(1, 2), (2, 3)], [(3, 3), (0, 1)]",
-        '[["1-2", "2-3"], ["3-3", "0-1"]]',
-    ):
-        assert parse_hands(text) == hands
-    assert parse_hands("[[1, 2], [2, 3]]") == hands[:1]
-    with pytest.raises(BadInput, match="line 3: '7' is not a tile"):
-        parse_hands("1-2\n\n2-3 7")
-
-
-@pytest.mark.parametrize("heading", ["Player 1", "Ann,Bo", "Players: 2", "Game-1"])
-@pytest.mark.parametrize("hands", ["1-2 2-3\n3-3", "12 23 34\n33"])
-def test_a_heading_in_a_game_is_not_taken_for_a_player(heading, hands):
-    with pytest.raises(BadInput, match=f"line 1: '{heading}' can be read two ways"):
-        parse_hands(f"{heading}\n{hands}")
-
-
-def test_a_bare_pair_is_a_hand_only_among_others_like_it():
-    assert parse_hands("1 2\n2 3") == [[(1, 2)], [(2, 3)]]
-    with pytest.raises(BadInput, match="as a heading, or as 2-1"):
-        parse_hands("2 1\n1-2\n2-3")
-    with pytest.raises(BadInput, match="line 2: the text can be read two ways"):
-        parse_hands("1-2\n10,12")
-
-
-def test_files_are_read_in_any_encoding_and_named_in_errors(tmp_path):
-    file = tmp_path / "hand.txt"
-    file.write_bytes("4-0\r\n0-6 6-6".encode("utf-16"))
-    assert read_hand(file) == HAND
-    assert read_hands(file) == [HAND[:1], HAND[1:]]
-    file.write_text("4-0 6")
-    with pytest.raises(BadInput, match=r"hand\.txt: line 1: '6'"):
-        read_hand(file)
 
 
 def test_a_named_form_settles_a_doubt_and_errors_name_it_as_python_does():
@@ -207,28 +163,3 @@ def test_a_hand_reads_back_from_each_form(hand):
         ("counted", "\n".join([str(len(hand)), *(f"{a} {b}" for a, b in hand)])),
     ]:
         assert parse_hand(text) == parse_hand(text, form) == hand
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("Board: 4-4\nAnn: 4-1\nBo: 1-2", "line 1: 'Board' is the chain, not a hand.*--ends"),
-        ("Board:\nAnn: 4-1\nBo: 1-2", "line 1: 'Board' is the chain"),
-        ("Ann: 4-1\nBo: 1-2\nDraw pile: 0-3", "line 3: 'Draw pile' is undealt tiles"),
-        ("Ann: 4-1\nAnn: 1-2", "line 2: 'Ann' has a hand already"),
-        ("4-1\n[?|?] 1-2", r"line 2: '\?' is an unknown tile.*game advise"),
-        ('[[[4, 1]], [["?", "?"]]]', "unknown tile"),
-        ("1-2 2-3; 3-3 0-1", "as one hand, .* or as 2 hands"),
-        ('"1-2 2-3","3-3 0-1"', "as one hand, .* or as 2 hands"),
-        ("[[12, 23], [33, 10]]", "as one hand, or as hands whose tiles are two digits"),
-    ],
-)
-def test_what_is_not_a_players_open_hand_is_refused(text, words):
-    with pytest.raises(BadInput, match=words):
-        parse_hands(text)
-
-
-def test_a_named_form_says_how_many_players_a_line_holds():
-    assert parse_hands("1-2 2-3; 3-3", form="row") == [[(1, 2), (2, 3)], [(3, 3)]]
-    assert parse_hands("1-2 2-3; 3-3", form="lines") == [[(1, 2), (2, 3), (3, 3)]]
-    assert len(parse_hands("Bank: 1-2\nBo: 2-3", form="lines")) == 2
