@@ -14,6 +14,7 @@ TITLES = {
     "tiling": "One board, and the other tiling jobs",
     "chains": "Lines of dominoes",
     "games": "Games",
+    "advice": "Hidden hands",
     "dobble": "Dobble",
     "reproduce": "Reproducing the published figures",
     "scale": "Scale",

@@ -10,8 +10,10 @@ from .jobs.common.tiles.hands import parse_hand as parse_hand
 from .jobs.dobble.cli.deck_file import read_deck as read_deck
 from .jobs.dobble.decks.checking import check_deck as check_deck
 from .jobs.dobble.decks.making import make_deck as make_deck
+from .jobs.games.play.advice import advise_move as advise_move
 from .jobs.games.play.constructions import reduce_geography as reduce_geography
 from .jobs.games.play.constructions import reduce_hamiltonian as reduce_hamiltonian
+from .jobs.games.play.review import review_game as review_game
 from .jobs.games.play.solve import solve_game as solve_game
 from .jobs.tiling.cli.board_file import read_board as read_board
 from .jobs.tiling.single.board import Board as Board

@@ -19,7 +19,13 @@ from dominosweep.pipeline.sweeps.sweep import prepare
 SAMPLE = {"rows": 8, "cols": 8, "sample": 12, "seed": 5, "hole_probability": 0.04}
 SHAPES = [{"rows": 3, "cols": 3}, {"rows": 5, "cols": 4}, {"rows": 2, "cols": 10}]
 OUTLINE = {"add": "holes,perimeter,symmetries,canonical"}
+ASKED = {"hand": "0-1 1-2 3-4", "history": "1-1 1-4 pass", "double": 4, "hand_size": 3}
 EXAMPLES = {
+    "advice": [
+        {"hand": "0-1 1-2 3-3", "players": 2, "double": 3, "hand_size": 3, "points": False},
+        ASKED | {"players": 4, "sample": 40, "seed": 2},
+        ASKED | {"players": 2, "hand": "0-0 2-2", "history": "1-1 1-4"},
+    ],
     "boards": [
         *SHAPES,
         SAMPLE | {"sample": 60},

@@ -1,10 +1,12 @@
-"""95% confidence intervals for ratios measured on a sample."""
+"""95% confidence intervals for ratios and means measured on a sample."""
 
 from collections.abc import Sequence
 from fractions import Fraction
-from math import sqrt
+from math import ceil, floor, sqrt
 from statistics import NormalDist
 
+MEAN_NEEDS = 30
+"""The smallest sample for which a mean is given an interval."""
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -34,6 +36,27 @@ def ratio(
         name: share,
         f"{name}_low": Fraction(low) if share > 0 else share,
         f"{name}_high": Fraction(high) if share < 1 else share,
+    }
+
+
+def mean(
+    name: str, count: int, total: int, squares: int, *, sampled: bool
+) -> dict[str, float | None]:
+    """The mean of `count` integers and, if sampled, its interval as `name_low` and `name_high`.
+
+    `total` is their sum, and `squares` the sum of their squares. The interval is the normal one,
+    rounded outwards to three decimals.
+    """
+    figures = {name: total / count if count else None}
+    if not sampled:
+        return figures
+    if count < MEAN_NEEDS:
+        return figures | {f"{name}_low": None, f"{name}_high": None}
+    variance = (squares - Fraction(total**2, count)) / (count - 1)
+    spread = _Z * sqrt(variance / count)
+    return figures | {
+        f"{name}_low": floor((total / count - spread) * 1000) / 1000,
+        f"{name}_high": ceil((total / count + spread) * 1000) / 1000,
     }
 
 

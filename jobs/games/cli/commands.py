@@ -1,4 +1,4 @@
-"""dominosweep game: solve and reduce. The mathematics loads only when one runs."""
+"""dominosweep game: its verbs, and solve and reduce. Mathematics loads only when one runs."""
 
 import sys
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 from dominosweep.jobs.common.cli.options import form_option
+from dominosweep.jobs.games.cli.advise import advise
+from dominosweep.jobs.games.cli.review import review
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import print_json
 from dominosweep.pipeline.errors import BadInput, Unfinished, note
@@ -20,7 +22,9 @@ if TYPE_CHECKING:
     from dominosweep.jobs.games.play.solve import Solution, Solver
     from dominosweep.jobs.games.play.translation import GraphAnswer
 
-app = Typer(help="One game: play it perfectly, or make one from a graph.")
+app = Typer(help="One game: solve it, get advice, review it, or make one from a graph.")
+app.command()(advise)
+app.command()(review)
 
 _OUTCOMES = {1: "win", 0: "tie", -1: "loss", None: "unknown"}
 

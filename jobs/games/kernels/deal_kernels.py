@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.jit import kernel
-from dominosweep.jobs.games.kernels.search_kernel import advance
+from dominosweep.jobs.games.kernels.search_kernel import advance, score_if_decided, toggle
 from dominosweep.jobs.games.kernels.search_state import (
     NO_END,
     SINGLE,
+    UNKNOWN,
     State,
     inlined,
     set_root,
@@ -119,6 +120,50 @@ def solve_deals(
         if search.low == search.high:
             out[done, 0], out[done, 1] = search.low, search.move >> 1
             done += 1
+    return done, steps
+
+
+@kernel
+def solve_moves(
+    state: State,
+    done: int,
+    budget: int,
+    deals: TileNumbers,
+    halves: Integers,
+    seats: Integers,
+    moves: Integers,
+    current: Integers,
+    out: Integers,
+) -> tuple[int, int]:
+    """Go on from deal `done` for about `budget` steps. Return the deals done, and the steps taken.
+
+    Here a deal is one row of tile numbers, and `seats` says who holds each. `out[deal, move]` gets
+    the score after a move of seat 0. A row of `moves` is the place of its tile, or -1 for a pass,
+    and the two values then at the ends. `current[0]` keeps the move's index between calls. The
+    moves of one deal share the table.
+    """
+    search, steps = state.search[0], 0
+    while done < len(deals) and steps < budget:
+        move = current[0]
+        played = moves[move, 0]
+        if search.low == search.high:  # Otherwise an earlier call paused in this move.
+            if move == 0:
+                for place in range(len(seats)):
+                    _put_tile(state, place, seats[place], halves, deals[done, place])
+                start_game(state, len(seats))
+            if played >= 0:
+                toggle(state, played)
+            set_root(state, moves[move, 1] + 1, moves[move, 2] + 1, _OPENING[2])
+            score = score_if_decided(state, state.path[0], 0)
+            if score != UNKNOWN:
+                search.low, search.high = score, score
+        steps += advance(state, budget - steps) + _SETUP_STEPS
+        if search.low == search.high:
+            out[done, move] = search.low
+            if played >= 0:
+                toggle(state, played)
+            current[0] = (move + 1) % len(moves)
+            done += int(current[0] == 0)
     return done, steps
 
 

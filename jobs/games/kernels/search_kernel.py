@@ -147,7 +147,7 @@ def _play_next_move(state: State, node: Any, child: Any) -> None:
     move = state.moves[node.next] & _WITHOUT_RANK
     tile = state.tiles[move >> 1]
     node.next += 1
-    _toggle(state, move >> 1)
+    toggle(state, move >> 1)
     child.a, child.b = _ends_after(node, tile, move & 1)
     child.turn, child.first, child.pips = node.turn, node.stop, node.pips - tile.pips
     child.margin = node.margin + tile.pips * state.seats[node.turn].side
@@ -163,7 +163,7 @@ def _back_up(state: State, depth: int, score: int, threshold: int, steps: int) -
     while depth:
         depth -= 1
         node = state.path[depth]
-        _toggle(state, (state.moves[node.next - 1] & _WITHOUT_RANK) >> 1)
+        toggle(state, (state.moves[node.next - 1] & _WITHOUT_RANK) >> 1)
         side = state.seats[node.turn].side
         node.best = side * max(side * node.best, side * score)
         is_cutoff = (score >= threshold) == (side > 0)
@@ -215,7 +215,7 @@ def _is_unplayed(state: State, place: int) -> bool:
 
 
 @inlined
-def _toggle(state: State, place: int) -> None:
+def toggle(state: State, place: int) -> None:
     """Play the tile, or take it back."""
     if state.tiles[place].copies != ENDLESS:
         word = place >> 6 if len(state.words) > 1 else 0

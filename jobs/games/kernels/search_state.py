@@ -5,7 +5,7 @@ count from 0. The values on tiles are numbered from 1, which leaves 0 for NO_END
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba.extending import register_jitable
@@ -86,7 +86,7 @@ def inlined(function: F) -> F:
     Reference counting is turned off: counting the arrays of a `State` at every call would cost
     more than the search itself.
     """
-    return cast(F, register_jitable(_nrt=False, forceinline=True)(function))
+    return register_jitable(_nrt=False, forceinline=True)(function)
 
 
 @kernel

@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 
 from dominosweep.pipeline.errors import note
 
+MAX_DOUBLE = 18
+MAX_DEALT = 64
+"""The most tiles in all hands of a deal: one word of a mask."""
+
 _LISTING = threading.Lock()
 
 

@@ -146,6 +146,12 @@ class Solver:
         self._check_time()
         return self._score_of(self._game.after(move), move)
 
+    def play(self, move: Move, score: int) -> None:
+        """Go on to the position after a legal move, whose `score` is known."""
+        self._game, self._score = self._game.after(move), score
+        if self._search is not None and not self._game.ending():
+            self._search.load(self._game.hands)
+
     def solution(self) -> Solution:
         """The value, and a line in which every move is a best one."""
         game, score, kind = self._game, self.score(), reduction_in(self._game)

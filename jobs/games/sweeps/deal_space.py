@@ -1,6 +1,7 @@
 """The spaces of deals: all of a set, one of each class, or a seeded sample."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,34 @@ from pydantic import (
 )
 
 from dominosweep.jobs.games.play import classes
+from dominosweep.jobs.games.play.classes import MAX_DEALT, MAX_DOUBLE
 from dominosweep.jobs.games.play.rules import Rules, Score
 
-MAX_DOUBLE = 18
 MAX_CLASS_DOUBLE = 7
-MAX_DEALT = 64
 MAX_DEALS = 1 << 62
+HAND_COLUMNS = [f"hand_{player}" for player in range(1, 5)]
 
 
-class Deals(BaseModel, frozen=True):
+def bracketed(tiles: Iterable[tuple[object, object]]) -> str:
+    """Tiles as a column has them, like [1|2] [2|3]. A spreadsheet would take 1-2 for a date."""
+    return " ".join(f"[{a}|{b}]" for a, b in tiles)
+
+
+def bounded_part_size(items: int, largest: int) -> int:
+    """Aim for 32 parts, but none above `largest` items, or so small that it is mostly overhead."""
+    return max(min(items // 32, largest), largest // 128, 1)
+
+
+class MaySample(BaseModel, frozen=True):
+    """Parameters whose `sample` and `seed` are stored with a run only if it is a sample."""
+
+    @model_serializer(mode="wrap")
+    def _only_what_applies(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = handler(self)
+        return {k: v for k, v in fields.items() if fields["sample"] or k not in ("sample", "seed")}
+
+
+class Deals(MaySample, frozen=True):
     """The parameters of the `deals` job, and the deal that each item stands for.
 
     An item is a draw of the sample, or else a first hand and a rank among the other hands.
@@ -37,11 +57,6 @@ class Deals(BaseModel, frozen=True):
     score: Score = Field("outcome", description="points need block rules")
     sample: int | None = Field(None, ge=1, le=10**13, description="so many random deals")
     seed: int = Field(0, ge=0, lt=2**63, description="fixes the sample")
-
-    @model_serializer(mode="wrap")
-    def _only_what_applies(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        fields = handler(self).items()
-        return {k: v for k, v in fields if self.sample or k not in ("sample", "seed")}
 
     @model_validator(mode="after")
     def _can_be_swept(self) -> Self:
@@ -96,12 +111,10 @@ class Deals(BaseModel, frozen=True):
         return self.sample or self.ways(0)
 
     def part_size(self) -> int:
-        """Aim for 32 parts, within bounds that keep a part from being very short or very long."""
+        """How many items make a part."""
         # Two more tiles about double the work of a deal, and passing makes it eight times as much.
         exponent = (26 if self.rules == "block" else 29) - self.dealt // 2
-        largest = 1 << min(max(exponent, 0), 20)
-        smallest = max(largest // 128, 1)
-        return max(min(self.size() // 32, largest), smallest)
+        return bounded_part_size(self.size(), largest=1 << min(max(exponent, 0), 20))
 
     def label(self) -> str:
         """The parameters as they appear in a run's default name."""

@@ -1,30 +1,20 @@
 """The `deals` job: who wins each deal of a double-n set, with open hands and perfect play."""
 
 import itertools
-import math
 from collections.abc import Collection, Iterator, Sequence
-from fractions import Fraction
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
-from dominosweep.jobs.common.tiles.hands import Tile
+from dominosweep.jobs.common.numbers.intervals import interval_meanings, mean, ratio
 from dominosweep.jobs.games.play import classes
 from dominosweep.jobs.games.play.rules import rule_table
 from dominosweep.jobs.games.reference import plain, plain_deals
-from dominosweep.jobs.games.sweeps.deal_space import Deals
+from dominosweep.jobs.games.sweeps.deal_space import HAND_COLUMNS, Deals, bracketed
 from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Plot, Row, Tally
 
 _BATCH = 1 << 13
-_HANDS = [f"hand_{seat}" for seat in range(1, 5)]
 _OUTCOMES = {1: ("wins", "win_share"), 0: ("ties", "tie_share"), -1: ("losses", "loss_share")}
-
-
-def _written(hand: Sequence[Tile]) -> str:
-    """The tiles in brackets, like [1|2], since a spreadsheet would take 1-2 for a date."""
-    return " ".join(f"[{a}|{b}]" for a, b in hand)
 
 
 def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
@@ -32,7 +22,7 @@ def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> I
     from dominosweep.jobs.games.play.search import new_state, solve_batch
 
     tiles = classes.tiles_of(space.double)
-    halves, words = np.array(tiles), np.array([_written([tile]) for tile in tiles], object)
+    halves, words = np.array(tiles), np.array([bracketed([tile]) for tile in tiles], object)
     rules = rule_table(space.rules, space.score, space.players)
     state = new_state(rules, space.dealt, space.double + 1, space.dealt)
 
@@ -42,7 +32,7 @@ def _compute(space: Deals, start: int, stop: int, columns: Collection[str]) -> I
             name: list(map(" ".join, words[deals[:, seat]].tolist()))
             if seat < space.players
             else [""] * len(deals)
-            for seat, name in enumerate(_HANDS)
+            for seat, name in enumerate(HAND_COLUMNS)
             if name in columns
         }
         return texts | {
@@ -85,10 +75,10 @@ def _reference(space: Deals, item: int) -> Iterator[Row]:
     if weight := plain_deals.class_size(space.double, hands) if space.by_class else 1:
         (value, outcome), led = plain.alpha_beta(plain.position(hands, space.rules, space.score))
         yield {
-            **dict(itertools.zip_longest(_HANDS, map(_written, hands), fillvalue="")),
+            **dict(itertools.zip_longest(HAND_COLUMNS, map(bracketed, hands), fillvalue="")),
             "value": value,
             "outcome": outcome,
-            "best_lead": _written([tile for tile in hands[0] if tile not in led.hands[0]]),
+            "best_lead": bracketed([tile for tile in hands[0] if tile not in led.hands[0]]),
             "doubles": sum(a == b for a, b in hands[0]),
             "weight": weight,
         }
@@ -105,26 +95,11 @@ def _figures(space: Deals, groups: Sequence[Row]) -> dict[str, Figure]:
         hits = [(group["sum_weight"], int(group["outcome"] == outcome), 1) for group in groups]
         figures |= ratio(name, hits, sampled=space.sample is not None)
     if space.score == "points":
-        figures |= _mean_points(groups, sampled=space.sample is not None)
+        deals, total, squares = (
+            sum(g["sum_weight"] * g["value"] ** power for g in groups) for power in range(3)
+        )
+        figures |= mean("mean_points", deals, total, squares, sampled=space.sample is not None)
     return figures
-
-
-def _mean_points(groups: Sequence[Row], sampled: bool) -> dict[str, float | None]:
-    """The mean, with its normal interval, rounded outwards, for a sample of 30 deals or more."""
-    deals, total, squares = (
-        sum(group["sum_weight"] * group["value"] ** power for group in groups) for power in range(3)
-    )
-    mean = {"mean_points": total / deals if deals else None}
-    if not sampled:
-        return mean
-    if deals < 30:
-        return mean | {"mean_points_low": None, "mean_points_high": None}
-    variance = (squares - Fraction(total**2, deals)) / (deals - 1)
-    spread = NormalDist().inv_cdf(0.975) * math.sqrt(variance / deals)
-    return mean | {
-        "mean_points_low": math.floor((total / deals - spread) * 1000) / 1000,
-        "mean_points_high": math.ceil((total / deals + spread) * 1000) / 1000,
-    }
 
 
 def _warm_up(space: Deals) -> None:
@@ -162,8 +137,8 @@ DEALS = Job(
     unit="deals",
     params=Deals,
     columns=(
-        *(Column(name, "string", f"the tiles of player {name[-1]}") for name in _HANDS[:2]),
-        *(Column(name, "string", "empty with two players") for name in _HANDS[2:]),
+        *(Column(name, "string", f"the tiles of player {name[-1]}") for name in HAND_COLUMNS[:2]),
+        *(Column(name, "string", "empty with two players") for name in HAND_COLUMNS[2:]),
         Column("value", "int16", "for the first player's side: the outcome, or the points"),
         Column("outcome", "int8", "1, 0 or -1; a win may score no points"),
         Column("best_lead", "string", "a first tile that attains the value"),
@@ -189,7 +164,7 @@ DEALS = Job(
     warm_up=_warm_up,
     reference=_reference,
     label=Deals.label,
-    show=lambda space, row: "\n".join(row[name] for name in _HANDS[: space.players]),
+    show=lambda space, row: "\n".join(row[name] for name in HAND_COLUMNS[: space.players]),
     smallest=("doubles", "hand_1", "hand_2", "hand_3", "hand_4"),
     example="outcome < 0",
     plots=_PLOTS,

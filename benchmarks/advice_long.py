@@ -1,0 +1,65 @@
+"""Is the advice any good? It plays seeded deals, from both sides, against simple players."""
+
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.measure import print_row
+from benchmarks.table import Player, Tile, at_random, deal, heaviest, play
+from dominosweep import advise_move
+from dominosweep.jobs.common.numbers.intervals import ratio
+
+DEALS = {2: 1000, 4: 200}
+"""By the number of players. Each deal is played twice against each opponent."""
+SAMPLE = 50
+"""The deals examined for each move: far fewer than by default, so that many games can be played."""
+
+
+def adviser(players: int, double: int = 6, size: int = 7) -> Player:
+    """A player who follows `advise_move`."""
+
+    def choose(hand: list[Tile], record: list[Tile | None], moves: list[Tile]) -> Tile:
+        if len(moves) == 1:
+            return moves[0]
+        advice = advise_move(
+            hand,
+            record,
+            players=players,
+            double=double,
+            hand_size=size,
+            points=False,
+            sample=SAMPLE,
+        )
+        return advice.moves[0].tile or moves[0]
+
+    return choose
+
+
+def record_against(players: int, ours: Player, opponent: Callable[[random.Random], Player]) -> str:
+    """Our share of wins with its interval, which allows for each deal being played twice."""
+    rng, wins, ties = random.Random(players), [], 0
+    for number in range(DEALS[players]):
+        hands, theirs, won = deal(rng, players), opponent(random.Random(number)), 0
+        for side, order in ((1, [ours, theirs]), (-1, [theirs, ours])):
+            ending = play(hands, order * (players // 2))[1].ending()
+            assert ending is not None
+            won, ties = won + (ending.score * side > 0), ties + (ending.score == 0)
+        wins.append((1, won, 2))
+    share, low, high = (float(each or 0) for each in ratio("won", wins, sampled=True).values())
+    return f"{share:.1%} won ({low:.1%} to {high:.1%}), {ties / (2 * len(wins)):.1%} tied"
+
+
+def main(scratch: Path) -> None:
+    """A row for each pairing, with the heaviest tile against random play as a baseline."""
+    started = time.process_time(), time.perf_counter()
+    for players, deals in DEALS.items():
+        for name, ours, opponent in [
+            ("advice against random play", adviser(players), at_random),
+            ("advice against the heaviest tile", adviser(players), lambda rng: heaviest),
+            ("the heaviest tile against random play", heaviest, at_random),
+        ]:
+            result = record_against(players, ours, opponent)
+            print_row(f"{players} players, {2 * deals:,} games: {name}", result)
+    cpu, wall = time.process_time() - started[0], time.perf_counter() - started[1]
+    print_row("all these games", f"{cpu:.0f} s of CPU, {wall:.0f} s in all")
