@@ -99,7 +99,7 @@ class _Matrix:
         return self._numbers[*self._inside(cells)]
 
     def solve(self, report: Report, wanted: tuple[Indices, Indices] | None = None) -> list[_Solved]:
-        """det K, and the `wanted` rows and columns of its inverse, for primes that fix any count."""
+        """det K, and the `wanted` entries of its inverse, for enough primes to fix any count."""
         plan, limit = self.plan, elimination.prime_limit(self.plan)
         places = None if wanted is None else elimination.places_of(plan, *wanted)
 

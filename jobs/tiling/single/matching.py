@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dominosweep.jobs.tiling.single.board import Cell, Cells, around, is_dark
 
-_ROOTS_TRIED = 50
+_ROOTS_TRIED = 50  # The smallest of so many obstructions is reported.
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ def obstruction_of(cells: Cells) -> Obstruction | None:
 
 
 def _maximum_matching(cells: Cells, dark: tuple[Cell, ...]) -> dict[Cell, Cell]:
+    """The mate of each matched cell. Each round flips as many augmenting paths as it finds."""
     mate: dict[Cell, Cell] = {}
     while True:
         parent, ends = _search([cell for cell in dark if cell not in mate], cells, mate)
@@ -68,7 +69,10 @@ def _maximum_matching(cells: Cells, dark: tuple[Cell, ...]) -> dict[Cell, Cell]:
 def _search(
     roots: Iterable[Cell], cells: Cells, mate: dict[Cell, Cell]
 ) -> tuple[dict[Cell, Cell], list[Cell]]:
-    """Grow disjoint alternating trees: each cell's parent, and a free end of each that has one."""
+    """Grow an alternating tree from each root, no two sharing a cell.
+
+    Returns the parent of each cell reached, and one unmatched end of each tree that has any.
+    """
     parent: dict[Cell, Cell] = {}
     ends: dict[Cell, Cell] = {}
     queue = [(root, root) for root in roots]

@@ -19,9 +19,8 @@ def count_by_profiles(cells: Cells) -> int:
     present, ways, position = set(places), {0: 1}, places[0][0] * width + places[0][1]
     for line, place in places:
         skip, position = line * width + place - position, line * width + place
-        partners = [2] * ((line, place + 1) in present) + [1 << width] * (
-            (line + 1, place) in present
-        )
+        beside = ((1 << 1, (line, place + 1)), (1 << width, (line + 1, place)))
+        partners = [bit for bit, other in beside if other in present]
         following: defaultdict[int, int] = defaultdict(int)
         for earlier, count in ways.items():
             profile = earlier >> skip
@@ -36,7 +35,7 @@ def count_by_profiles(cells: Cells) -> int:
 
 
 def count_in_float64(rows: int, cols: int) -> float:
-    """The same program on a rectangle, with every count a Float64.
+    """The number of tilings of a rectangle by the broken-profile program, all in Float64.
 
     No count is ever the sum of more than two others, so the order of additions does not matter.
     """

@@ -1,21 +1,20 @@
 """The `rectangles` job: exact counts against Float64 and against the closed forms."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 
 from pydantic import BaseModel, Field
 
-from dominosweep.jobs.tiling.single.board import Board, named_board
 from dominosweep.jobs.tiling.single.one_board import count_tilings
-from dominosweep.jobs.tiling.single.profile_program import count_by_profiles, count_in_float64
+from dominosweep.jobs.tiling.single.profile_program import count_in_float64
 from dominosweep.jobs.tiling.sweeps import claims, plots
 from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Row, Tally
 
 
 class UpTo(BaseModel, frozen=True):
-    """The Float64 program keeps 2^side numbers for a square."""
+    """Shapes up to an area. The limit is the Float64 program's, which keeps 2^side numbers."""
 
     max_cells: int = Field(ge=1, le=500, description="the largest area")
 
@@ -40,17 +39,15 @@ def cosine_product(rows: int, cols: int) -> float:
     )
 
 
-def _row(params: UpTo, item: int, count: Callable[[Board], int]) -> Row:
-    cells, name, rows, cols = _shapes(params.max_cells)[item]
-    board, is_aztec = named_board(name), name.startswith("aztec")
-    assert board is not None
-    tilings = count(board)
-    rounded = error = product_error = math.nan
+def _row(params: UpTo, item: int, tilings: int, rounded: float, product: float) -> Row:
+    """A shape's row, from its exact count and the two in Float64, which are NaN for a diamond."""
+    cells, name, _, _ = _shapes(params.max_cells)[item]
+    is_aztec = name.startswith("aztec")
+    error = product_error = math.nan
     if not is_aztec:
-        rounded = count_in_float64(rows, cols)
         error = float(int(rounded) - tilings)
         if tilings:
-            product_error = float(abs(Fraction(cosine_product(rows, cols)) / tilings - 1))
+            product_error = float(abs(Fraction(product) / tilings - 1))
     return {
         "item": item,
         "shape": name,
@@ -67,16 +64,22 @@ def _row(params: UpTo, item: int, count: Callable[[Board], int]) -> Row:
 
 def _compute(params: UpTo, start: int, stop: int, columns: Collection[str]) -> Iterator[Batch]:
     for item in range(start, stop):
-        yield {name: [value] for name, value in _row(params, item, count_tilings).items()}
+        _, name, rows, cols = _shapes(params.max_cells)[item]
+        floats = (math.nan, math.nan)
+        if not name.startswith("aztec"):
+            floats = (count_in_float64(rows, cols), cosine_product(rows, cols))
+        row = _row(params, item, count_tilings(name), *floats)
+        yield {column: [value] for column, value in row.items()}
 
 
-def _by_the_other_method(board: Board) -> int:
-    """Whichever of the two exact methods `count_tilings` does not choose, where it is feasible."""
-    from dominosweep.jobs.tiling.single import kasteleyn
+def _reference(params: UpTo, item: int) -> list[Row]:
+    from dominosweep.jobs.tiling.reference import rectangles_plain as plain
 
-    if len(board.cells) % 2 or 10 < board.rows <= 16:
-        return count_by_profiles(board.cells) if board.rows <= 16 else 0
-    return kasteleyn.count(board.cells, lambda _: None)
+    _, name, rows, cols = _shapes(params.max_cells)[item]
+    if name.startswith("aztec"):
+        return [_row(params, item, plain.aztec_tilings(rows // 2), math.nan, math.nan)]
+    floats = (plain.tilings_in_float64(rows, cols), plain.product_in_float64(rows, cols))
+    return [_row(params, item, plain.rectangle_tilings(rows, cols), *floats)]
 
 
 def _figures(params: UpTo, groups: Sequence[Row]) -> dict[str, Figure]:
@@ -130,7 +133,7 @@ RECTANGLES = Job(
     },
     part_size=lambda params: 32,
     threads=True,
-    reference=lambda params, item: [_row(params, item, _by_the_other_method)],
+    reference=_reference,
     label=lambda params: str(params.max_cells),
     smallest=("item", "shape"),
     example="float64_fails",

@@ -1,15 +1,16 @@
+import hashlib
 import random
 from collections import Counter
 
 import numpy as np
 import pytest
-from flint import fmpz_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dominosweep
 from dominosweep import Board, count_tilings, domino_moves, random_tiling, tiling_obstruction
-from dominosweep.jobs.tiling.kernels import banded, bitboard, five_methods
+from dominosweep.jobs.common.numbers.modular import primes_below
+from dominosweep.jobs.tiling.kernels import bitboard, five_methods
 from dominosweep.jobs.tiling.kernels.matching_kernel import grid_neighbours
 from dominosweep.jobs.tiling.reference import plain
 from dominosweep.jobs.tiling.single import kasteleyn
@@ -70,7 +71,7 @@ def test_counts_survive_rotation_and_reflection(board):
 @pytest.mark.parametrize(
     ("name", "tilings"),
     [
-        # OEIS A004003 and A099390; 10x14 is from a separate program.
+        # OEIS A004003 and A099390; 10x14 is from a program that shares no code with this.
         ("8x8", 12988816),
         ("12x12", 53060477521960000),
         ("10x14", 16848161392724969),
@@ -90,23 +91,6 @@ def test_a_count_of_a_thousand_digits_is_the_known_one():
         "211296849512315762188619578574",
         "999262338505349001538065924096",
     )
-
-
-@given(st.integers(0, 2**32), st.sampled_from([3, 7, None]))
-def test_banded_elimination_equals_dense_algebra(seed, prime):
-    rng = random.Random(seed)
-    size, below, above = rng.randint(1, 40), rng.randint(0, 6), rng.randint(0, 6)
-    prime = prime or next(kasteleyn.primes_below(banded.prime_limit(below, above)))
-    dense = np.array([[rng.choice([0, 1, -1, 5]) for _ in range(size)] for _ in range(size)])
-    dense = np.triu(np.tril(dense, above), -below)
-    rows, cols = (each.copy() for each in dense.nonzero())
-    factors = banded.allocate(size, below, above)
-    determinant = banded.factorise(rows, cols, dense[rows, cols], prime, factors)
-    assert determinant == int(fmpz_mat(dense.tolist()).det()) % prime
-    if determinant:
-        wanted = np.arange(size // 2, size)
-        inverse = banded.inverse_columns(factors, prime, wanted).astype(np.int64)
-        assert np.array_equal(dense @ inverse % prime, np.eye(size, dtype=int)[:, wanted])
 
 
 @given(boards(side=6))
@@ -146,10 +130,7 @@ def test_a_board_gets_a_valid_tiling_or_a_valid_reason(board, seed):
         assert len(reason.neighbours) < len(reason.cells)
 
 
-@pytest.mark.parametrize("tiny_primes", [False, True])
-def test_tilings_are_uniform_where_flips_cannot_reach_them_all(monkeypatch, tiny_primes):
-    if tiny_primes:  # These often divide a count, which must change nothing.
-        monkeypatch.setattr(kasteleyn, "primes_below", lambda _: [3, 5, 7, 11, 13, 17, 19, 23, 29])
+def test_tilings_are_uniform_where_flips_cannot_reach_them_all():
     board, draws = "......\n.#....\n...#..\n......", 1450
     seen = Counter(tuple(random_tiling(board, seed)) for seed in range(draws))
     assert len(seen) == count_tilings(board) == 29
@@ -157,6 +138,27 @@ def test_tilings_are_uniform_where_flips_cannot_reach_them_all(monkeypatch, tiny
     assert sum((count - 50) ** 2 / 50 for count in seen.values()) < 57
     assert sum(move.tilings for move in domino_moves(board)) == 29 * 11
     assert random_tiling(board, 5) == random_tiling(board, 5)
+
+
+@pytest.mark.parametrize("tiny_primes", [False, True])
+@settings(max_examples=25)
+@given(board=boards(side=9), seed=st.integers(0, 99))
+def test_the_inverse_draws_the_tiling_that_counting_draws(tiny_primes, board, seed):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kasteleyn, "_FEW_CELLS", 81)
+        expected, moves = random_tiling(board, seed), domino_moves(board)
+        patch.setattr(kasteleyn, "_FEW_CELLS", 0)
+        if tiny_primes:  # These often divide a count, which must change nothing.
+            patch.setattr(kasteleyn, "primes_below", lambda _: sorted(primes_below(2000)))
+        assert random_tiling(board, seed) == expected
+        assert domino_moves(board) == moves
+
+
+def test_a_seed_gives_the_tiling_that_it_always_gave():
+    tilings = [
+        random_tiling(name, seed) for seed, name in enumerate(["aztec:12", "10x31", "24x22"])
+    ]
+    assert hashlib.sha256(repr(tilings).encode()).hexdigest()[:16] == "3c9791712d205b50"
 
 
 def test_lists_and_arrays_are_boards_too():

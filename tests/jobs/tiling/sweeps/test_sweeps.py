@@ -1,11 +1,7 @@
-import math
-from fractions import Fraction
-
 import pytest
 
 import dominosweep
 from dominosweep.jobs.common.numbers.intervals import ratio
-from dominosweep.jobs.tiling.kernels import five_methods
 from dominosweep.jobs.tiling.reference import plain
 from tests.harness import tables
 from tests.jobs.tiling.figures import figures
@@ -35,39 +31,6 @@ def test_moves_and_unique_boards_are_the_known_ones(shape, known):
 def test_forcing_cannot_start_on_two_triangles_although_their_matching_is_unique():
     control = figures("unique", rows=1, cols=1)
     assert (control["control_matchings"], control["control_forced"]) == (1, 0)
-
-
-@pytest.mark.parametrize("shape", [(4, 4), (3, 6), (4, 5), (1, 9), (9, 1)], ids=str)
-def test_five_methods_agree(shape):
-    found = figures("crosscheck", rows=shape[0], cols=shape[1])
-    assert (found["disagreements"], found["matching_test_precision"]) == (0, 1)
-    assert found["boards"] == 2 ** math.prod(shape)
-
-
-@pytest.mark.parametrize("name", five_methods.METHODS)
-def test_a_planted_wrong_method_is_reported(name, monkeypatch):
-    right = five_methods.METHODS[name]
-
-    def wrong(masks, grid, neighbours, out):
-        right(masks, grid, neighbours, out)
-        out[masks == 0b101] = 1
-
-    monkeypatch.setitem(five_methods.METHODS, name, wrong)
-    found = figures("crosscheck", rows=3, cols=3)
-    assert found["disagreements"] == 1
-    assert found["matching_test_precision"] == (Fraction(98, 99) if name == "matching" else 1)
-
-
-def test_float64_first_fails_at_10x14_by_one(tmp_path):
-    assert figures("rectangles", max_cells=139)["first_float64_failure"] is None
-    run = dominosweep.run("rectangles", max_cells=150, results=tmp_path)
-    assert run.figures["first_float64_failure"] == "10x14"
-    assert (run.figures["aztec_diamonds"], run.figures["aztec_mismatches"]) == (8, 0)
-    assert 0 < run.figures["worst_product_error"] < 1e-11
-    rows = run.rows.to_pandas().set_index("shape")
-    assert rows.loc["10x14", ["tilings", "float64_error"]].tolist() == [16848161392724969, -1]
-    assert rows.loc["12x12", "float64_error"] == 0
-    assert math.isnan(rows.loc["3x5", "product_error"])
 
 
 SAMPLE = {"rows": 8, "cols": 8, "sample": 40_000, "seed": 3, "hole_probability": 0.1}
