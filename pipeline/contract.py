@@ -213,6 +213,8 @@ class Job(Generic[P]):
     """Like `compute`, but free to leave out any row outside the bounds, which a filter implies."""
     part_size: Callable[[P], int] | None = None
     """How many items make a part. A good part takes a second or more."""
+    grows: str | None = None
+    """A parameter whose larger values only append items, such as the size of a sample."""
     threads: bool = False
     """True if `compute` releases the GIL, so that a local run needs no worker processes."""
     warm_up: Callable[[P], None] | None = None

@@ -6,12 +6,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dominosweep.pipeline.data.columns import from_arrow
 from dominosweep.pipeline.errors import BadInput, RunFailed, note
 from dominosweep.pipeline.files.storage import Store
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.runs.folder import (
-    read_record,
+    Inventory,
     records,
     rows_file,
     take_inventory,
@@ -23,10 +22,10 @@ from dominosweep.pipeline.runs.manifest import (
     MANIFEST,
     Manifest,
     differences,
-    fenced,
 )
-from dominosweep.pipeline.runs.parquet import read_bytes, same_rows, tally_bytes
+from dominosweep.pipeline.runs.parquet import same_rows
 from dominosweep.pipeline.runs.stored import StoredRun, open_at
+from dominosweep.pipeline.runs.transfer import transfer_part
 from dominosweep.pipeline.sweeps import spot_check
 from dominosweep.pipeline.sweeps.admission import existing_manifest
 from dominosweep.pipeline.sweeps.compute import FAULTS
@@ -58,10 +57,11 @@ def merge(sources: Sequence[StoredRun], out: Store, *, allow_code_change: bool) 
         )
     _refuse_other_data(copies, floats=not allow_code_change)
     manifest = target.manifest if target else _begin(copies, out)
-    out = fenced(out, manifest)
+    joined = StoredRun(out, Inventory(manifest))
+    out = joined.store
     for part, holder in sorted(holders.items()):
         if holder is not target:
-            _copy_part(holder, part, out, manifest)
+            transfer_part(holder, part, joined)
     for source in sources:
         _copy(source.store, out, sorted({*history_files(source.store)} - {*history_files(out)}))
     merged = StoredRun(out, take_inventory(out, manifest))
@@ -99,20 +99,6 @@ def _refuse_other_data(copies: Sequence[StoredRun], *, floats: bool) -> None:
         except FAULTS:
             note(f"{bound.job.name} does not run here, so no part was computed again as a check.")
             return
-
-
-def _copy_part(source: StoredRun, part: int, out: Store, manifest: Manifest) -> None:
-    """Copy a part, under the stamp of its new start, unless its source was restarted meanwhile."""
-    tally = source.store.read(tally_file(part)) or b""
-    with source.store.reading(rows_file(part)) as original, out.writing(rows_file(part)) as copy:
-        shutil.copyfileobj(original, copy)
-        source.store.guard()
-    if (record := read_record(tally)) is None or record.stamp != source.manifest.stamp:
-        raise RunFailed(f"{source.store.shown} changed while it was being read. Try again.")
-    if record.stamp != manifest.stamp:
-        columns, record = source.tally_columns, record._replace(stamp=manifest.stamp)
-        tally = tally_bytes(from_arrow(read_bytes(tally), columns), columns, record)
-    out.write(tally_file(part), tally)
 
 
 def _refuse_other_run(first: StoredRun, other: StoredRun) -> None:

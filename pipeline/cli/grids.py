@@ -1,5 +1,6 @@
 """The runs of a grid: naming them on a command line, and printing them together."""
 
+import contextlib
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 from dominosweep.pipeline.answers.sequence import Result, Terms
 from dominosweep.pipeline.cli import state
 from dominosweep.pipeline.cli.options import SweepOptions
-from dominosweep.pipeline.cli.output import print_columns
+from dominosweep.pipeline.cli.output import print_columns, results_only
 from dominosweep.pipeline.errors import BadInput, SweepError
 from dominosweep.pipeline.files.formats import printable
 from dominosweep.pipeline.runs.manifest import differences
@@ -32,7 +33,8 @@ def names_sweeps(words: Sequence[str]) -> bool:
 
 def runs_of(given: SweepOptions) -> list[tuple[Sweep, StoredRun | None]]:
     """Each sweep, with its run if that has begun."""
-    found = [(sweep, open_at(sweep.store)) for sweep in given.sweeps()]
+    with results_only():
+        found = [(sweep, open_at(sweep.store)) for sweep in given.sweeps()]
     for sweep, run in found:
         if run and (problems := differences(run.manifest, sweep.manifest, layout=False)):
             raise BadInput(f"{sweep.store.shown} holds another run: {'; '.join(problems)}.")
@@ -45,15 +47,25 @@ def one_or_many(sweeps: Sequence[Sweep], objects: Sequence[dict[str, Any]]) -> d
 
 
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
-    """What can be said of a sweep that has no whole run."""
+    """What can be said of a sweep that has no run yet."""
     manifest, store = sweep.manifest, sweep.store
     facts = {"job": manifest.job, "params": manifest.params, "keep": manifest.keep.text}
-    return {"name": store.name, "path": store.shown, **facts, "complete": False}
+    return {"name": store.name, "path": store.shown, **facts} | {
+        "complete": False,
+        "parts": manifest.parts,
+        "parts_done": 0,
+        "items": str(manifest.items),
+        "items_done": "0",
+        "rows_stored": "0",
+    }
 
 
 def point_json(sweep: Sweep, result: Result) -> dict[str, Any]:
     """A run's summary, or its error."""
     if isinstance(result, SweepError):
+        with contextlib.suppress(SweepError):
+            if run := open_at(sweep.store):
+                return state.state_json(run) | {"figures": {}, "error": str(result)}
         return sweep_json(sweep) | {"figures": {}, "error": str(result)}
     return state.summary_json(result)
 

@@ -27,6 +27,9 @@ Keep = Annotated[
     str | None,
     Option(metavar="true|false|SQL", help="Which rows to store. Every row is tallied regardless."),
 ]
+GridKeep = Annotated[
+    str | None, Option(metavar="true|false|SQL", help="The keep of the grid's runs.")
+]
 AllowCodeChange = Annotated[
     bool, Option("--allow-code-change", help="Add to parts that other job code made.")
 ]

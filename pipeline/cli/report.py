@@ -6,26 +6,41 @@ from typer import Argument, Option
 
 from dominosweep.pipeline.cli import options
 from dominosweep.pipeline.cli.output import destination, output_path, results_only
-from dominosweep.pipeline.errors import note
+from dominosweep.pipeline.errors import Unfinished, note, some_of
 
 
 def report(
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="The runs to describe.")],
+    runs: Annotated[
+        list[str], Argument(metavar="RUN... | JOB KEY=A..B ...", help="The runs, or a grid.")
+    ],
     output: Annotated[str, Option(metavar="FILE.html", help="The page to write; - prints it.")],
     results: options.Results = None,
+    keep: options.GridKeep = None,
     partial: options.Partial = False,
 ) -> None:
     """Write one HTML page with figures, plots and examples."""
     from dominosweep.pipeline.answers.report.page import page
+    from dominosweep.pipeline.cli.grids import names_sweeps, runs_of
     from dominosweep.pipeline.runs.stored import open_named
 
     if output != "-":
         output_path(output, ".html", ".htm")
-    opened = (open_named(run, results) for run in runs)
+    absent: list[str] = []
+    if is_grid := names_sweeps(runs):
+        found = runs_of(options.SweepOptions(runs[0], runs[1:], results=results, keep=keep))
+        opened = [run for _, run in found if run is not None]
+        absent = [sweep.store.name for sweep, run in found if run is None]
+        if absent and not (partial and opened):
+            raise Unfinished(
+                f"{len(absent):,} of the {len(found):,} runs have not begun: {some_of(absent)}. "
+                "Run the same grid first" + (", or ask for --partial." if opened else ".")
+            )
+    else:
+        opened = [open_named(run, results) for run in runs]
     stored = [run.require_whole(partial) for run in {r.store.location: r for r in opened}.values()]
     with destination(output) as out:
         with results_only():
-            text = page(stored)
+            text = page(stored, is_grid=is_grid, absent=absent)
         out.write(text)
     if output != "-":
         note(f"Wrote {output}.")

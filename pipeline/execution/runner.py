@@ -19,6 +19,7 @@ from dominosweep.pipeline.runs.folder import Inventory, replace_run
 from dominosweep.pipeline.runs.manifest import MANIFEST, Replaced
 from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 from dominosweep.pipeline.sweeps import admission, spot_check
+from dominosweep.pipeline.sweeps.growth import Growth
 from dominosweep.pipeline.sweeps.outcome import Outcome, conclude
 from dominosweep.pipeline.sweeps.sweep import Sweep
 from dominosweep.pipeline.wording import counted
@@ -44,6 +45,7 @@ class Runner:
     _dispatcher: "Dispatcher | None" = None
     _shape: tuple[bool, int] = (False, 0)
     _warmed_up: object = None
+    _growth: Growth = field(default_factory=Growth)
 
     def __enter__(self) -> Self:
         if self.fresh and self.shard is not None:
@@ -161,6 +163,8 @@ class Runner:
             # A batch queue can take hours, so only there is the folder tried before the workers.
             self._connect(sweep, parts).wait_for_a_worker()
         while True:
+            if not self.fresh and (grown := self._growth.begin(sweep, provenance)):
+                return grown, False
             manifest = sweep.manifest.started(provenance)
             if store.create(MANIFEST, manifest.to_bytes()):
                 return StoredRun(store, Inventory(manifest)), True

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -78,17 +79,19 @@ class LoadedJob:
             job_file.remember(self.code_hash, Bundle(**self.packed["payload"][0]))
 
 
+_loading = threading.RLock()  # Python 3.11 cannot parse source in two threads at once.
 _JOBS_AT_HAND = 16
 _at_hand: dict[str, Job[Any]] = {}
 
 
 def load(job: str | Job[Any]) -> LoadedJob:
     """An installed job by name, a job file by path, or a Job value."""
-    if isinstance(job, Job):
-        return _from_object(job)
-    if (named := job_file.split_name(job)) is None:
-        return _installed(job)
-    return _from_bundle(gather(named[0]), named[1])
+    with _loading:
+        if isinstance(job, Job):
+            return _from_object(job)
+        if (named := job_file.split_name(job)) is None:
+            return _installed(job)
+        return _from_bundle(gather(named[0]), named[1])
 
 
 def _installed(name: str) -> LoadedJob:
@@ -265,7 +268,7 @@ def recall(manifest: Manifest, code_hashes: Iterable[str]) -> LoadedJob | None:
 
 def recall_named(name: str, origin: object, code_hashes: Sequence[str]) -> LoadedJob | None:
     """An installed job, or one from a job file that this user has run."""
-    with contextlib.suppress(SweepError):
+    with contextlib.suppress(SweepError), _loading:
         if origin == "installed":
             return _installed(name)
         if origin == "file" and (bundle := job_file.remembered(code_hashes)):

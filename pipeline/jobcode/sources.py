@@ -9,6 +9,7 @@ import hashlib
 import importlib.util
 import sys
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
@@ -53,12 +54,13 @@ def is_job_code(module: str) -> bool:
     return not any({"site-packages", "dist-packages"} & {*Path(place).parts} for place in places)
 
 
-def imported_names(source: str | bytes, package: str) -> set[str]:
+@lru_cache(maxsize=512)
+def imported_names(source: str | bytes, package: str) -> frozenset[str]:
     """Every dotted name that a file may import, at any depth, with the packages above each."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return set()  # Importing the file will report it.
+        return frozenset()  # Importing the file will report it.
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
@@ -67,7 +69,7 @@ def imported_names(source: str | bytes, package: str) -> set[str]:
             above = package.rsplit(".", node.level - 1)[0] if node.level else ""
             base = ".".join(filter(None, [above, node.module]))
             names |= {f"{base}.{alias.name}".lstrip(".") for alias in node.names}
-    return {parent for name in names for parent in _with_parents(name)}
+    return frozenset(parent for name in names for parent in _with_parents(name))
 
 
 def _with_parents(name: str) -> list[str]:

@@ -13,6 +13,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import,
 _SCRIPT_ONLY = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
+@lru_cache(maxsize=128)
 def module_syntax(source: str | bytes) -> str:
     """All that a module does when it is imported."""
     return _written(_imported_statements(source))

@@ -14,6 +14,7 @@ from dominosweep.pipeline.jobcode.loading import LoadedJob
 from dominosweep.pipeline.runs.folder import FAILURES, take_inventory
 from dominosweep.pipeline.runs.manifest import Manifest, differences, read_manifest
 from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.sweeps.growth import is_smaller
 from dominosweep.pipeline.sweeps.sweep import Sweep
 
 _CLUTTER = (".DS_Store", "Thumbs.db", "lost+found")
@@ -37,15 +38,18 @@ def existing_manifest(store: Store) -> Manifest | None:
 
 
 def admit(sweep: Sweep, *, allow_code_change: bool) -> StoredRun | None:
-    """The run that the sweep would continue, or None if it would start one."""
+    """The run that the sweep would continue, or None if it would start or enlarge one."""
     manifest = existing_manifest(sweep.store)
     if manifest is None:
         return None
-    _refuse_differences(sweep, manifest, layout=False)
+    if not (grows := is_smaller(manifest, sweep)):
+        _refuse_differences(sweep, manifest, layout=False)
     run = StoredRun(sweep.store, take_inventory(sweep.store, manifest))
     refuse_other_inputs(run, sweep.inputs)
     if not allow_code_change:
         refuse_other_code(run, sweep.loaded)
+    if grows:
+        return None
     if not run.inventory.complete:
         _refuse_differences(sweep, manifest, layout=True)
     return run

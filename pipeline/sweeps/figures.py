@@ -53,6 +53,9 @@ def figures_of(
             figures = {name: _plain(value) for name, value in given.items()}
         except Exception as error:
             problem = f"{type(error).__name__}: {error}"
+            if not complete:
+                note(f"The parts that are done give {manifest.job} no figures: {problem}")
+                return {}
             raise RunFailed(f"The figures of {manifest.job} failed with {problem}") from error
     for name, (value, source) in known_values(run, bound).items():
         if figures.get(name) != value:

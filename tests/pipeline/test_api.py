@@ -132,3 +132,33 @@ def test_a_manifest_that_cannot_be_trusted_is_refused(stocked, change, message):
     with pytest.raises(dominosweep.SweepError, match=message):
         dominosweep.open_run(file.parent)
     assert [run["name"] for run in stocked.json("status")["unreadable"]] == ["sample"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"job": 5},
+        {"job": len},
+        {"job": None},
+        {"params": 4},
+        {"params": [("rows", 2)]},
+        {"params": {1: 2}},
+        {"out": 3},
+        {"results": ["a"]},
+        {"fresh": "no"},
+        {"keep": len},
+        {"keep": ["tileable"]},
+        {"workers": 1.5},
+        {"scheduler": 8786},
+        {"shard": 0},
+        {"worker": 2},
+        {"rows": None},
+        {"rows": [1, 2]},
+    ],
+    ids=str,
+)
+def test_a_mistaken_argument_of_run_is_bad_input(tmp_path, monkeypatch, mistake):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(dominosweep.BadInput):
+        dominosweep.run(**{"job": "boards", "rows": 2, "cols": 2} | mistake)
+    assert list(tmp_path.iterdir()) == []

@@ -136,6 +136,7 @@ DEALS = Job(
     description="The value and a best lead of every deal of a double-n set, or of a sample.",
     unit="deals",
     params=Deals,
+    grows="sample",
     columns=(
         *(Column(name, "string", f"the tiles of player {name[-1]}") for name in HAND_COLUMNS[:2]),
         *(Column(name, "string", "empty with two players") for name in HAND_COLUMNS[2:]),

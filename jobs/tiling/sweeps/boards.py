@@ -100,6 +100,7 @@ BOARDS = Job(
     description="Every subset of a rectangle's cells: its tilings, and two tests for having any.",
     unit="boards",
     params=Boards,
+    grows="sample",
     columns=(
         MASK,
         CELLS,

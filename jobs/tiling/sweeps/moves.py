@@ -77,6 +77,7 @@ MOVES = Job(
     description="Every tileable board's legal, fatal and forced dominoes, and the tests on each.",
     unit="boards",
     params=Boards,
+    grows="sample",
     columns=(MASK, CELLS, *(Column(name, "int32", meaning) for name, meaning in _COUNTS.items())),
     size=Boards.size,
     compute=_compute,

@@ -12,6 +12,7 @@ import jinja2
 
 from dominosweep.pipeline.answers.report import sections
 from dominosweep.pipeline.answers.report.charts import Chart, svg, unplaced
+from dominosweep.pipeline.answers.report.grid import GridOfRuns
 from dominosweep.pipeline.contract import Row
 from dominosweep.pipeline.data.columns import length, to_rows
 from dominosweep.pipeline.data.params import assignments
@@ -24,6 +25,7 @@ from dominosweep.pipeline.sweeps.outcome import Outcome
 from dominosweep.pipeline.wording import counted, grouped, percent
 
 TABLE_ROWS = 100
+_GRID_SECTIONS = 8
 _JOB_ABSENT = "The job that made this run is not here to give its own plots and drawings."
 
 
@@ -34,12 +36,14 @@ class _Table:
     total: int
 
 
-def page(runs: Sequence[StoredRun]) -> str:
-    """The whole report."""
+def page(runs: Sequence[StoredRun], *, is_grid: bool = False, absent: Sequence[str] = ()) -> str:
+    """The whole report. A large grid has no section for each run; `absent` names those it lacks."""
     jobs = list(map(job_of, runs))
     outcomes = [
         Outcome(run, job, figures_of(run, job)) for run, job in zip(runs, jobs, strict=True)
     ]
+    grid = GridOfRuns.among(outcomes, gaps=is_grid)
+    is_brief = is_grid and grid is not None and len(runs) > _GRID_SECTIONS
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -49,10 +53,37 @@ def page(runs: Sequence[StoredRun]) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template("page.html").render(
-        runs=list(map(_section, outcomes)),
-        trends=_pictures(sections.trends(outcomes)),
+        runs=[] if is_brief else list(map(_section, outcomes)),
+        grid=grid and _grid_section(grid),
+        absent=absent,
+        trends=[] if is_brief else _pictures(sections.trends(outcomes)),
         release=registry.release(),
     )
+
+
+def _grid_section(grid: GridOfRuns) -> dict[str, Any]:
+    def row(outcome: Outcome) -> list[Any]:
+        run = outcome.run
+        figures = [figure_text(outcome.figures.get(name)) for name in names]
+        figures = figures if run.inventory.complete else ["MISSING"] * len(names)
+        return [*map(str, grid.point(outcome).values()), *figures, run.store.name, run.coverage]
+
+    names, runs = grid.figures, [each.run for each in grid.outcomes]
+    fixed = {k: v for k, v in runs[0].manifest.params.items() if k not in grid.varying}
+    facts = [sections.provenance(run) for run in runs]
+    return {
+        "title": f"{runs[0].manifest.job} by {' and '.join(grid.varying)}",
+        "sweep": " ".join([runs[0].manifest.job, *assignments(fixed)]),
+        "unfinished": sum(not run.inventory.complete for run in runs),
+        "pictures": _pictures(grid.charts()),
+        "table": _table(
+            [*grid.varying, *names, "run", "coverage"], list(map(row, grid.outcomes)), len(runs)
+        ),
+        "provenance": {
+            name: "; ".join(list(dict.fromkeys(each[name] for each in facts if name in each))[:20])
+            for name in ("Command", "Job", "Versions", "Hosts")
+        },
+    }
 
 
 def _section(outcome: Outcome) -> dict[str, Any]:

@@ -1,0 +1,91 @@
+"""Starting a larger sample from the parts of a smaller one.
+
+The job's `grows` names a parameter whose larger values only append items. The larger run takes the
+smaller one's part size, so that every full part has the same items in both.
+"""
+
+import contextlib
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dominosweep.pipeline.errors import SweepError, note
+from dominosweep.pipeline.files.storage import FOLDER, Store
+from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.runs.folder import Inventory, take_inventory, tally_file
+from dominosweep.pipeline.runs.locations import open_store
+from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, read_manifest
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.runs.transfer import transfer_part
+from dominosweep.pipeline.sweeps.sweep import MAX_PARTS, Sweep
+from dominosweep.pipeline.wording import counted
+
+_MOST_TIMES_THE_PARTS = 64
+
+
+def is_smaller(old: Manifest, sweep: Sweep) -> bool:
+    """Whether the sweep is the old run with more items, as far as the manifest can tell."""
+    name, new = sweep.job.grows, sweep.manifest
+    if name is None or not all(type(each.params.get(name)) is int for each in (old, new)):
+        return False
+    params = old.params | {name: new.params[name]}
+    grown = replace(old, params=params, items=new.items, part_size=new.part_size)
+    # Parts far smaller than the job would choose cost more than the old ones save.
+    most_parts = min(MAX_PARTS, _MOST_TIMES_THE_PARTS * new.parts)
+    fits = old.items < new.items <= most_parts * old.part_size
+    return fits and old.params[name] < new.params[name] and grown.id == new.id
+
+
+@dataclass
+class Growth:
+    """Finds smaller runs. It reads the manifests of a results folder once, however large a grid."""
+
+    _neighbours: dict[str, list[tuple[Store, Manifest]]] = field(default_factory=dict)
+
+    def begin(self, sweep: Sweep, provenance: dict[str, Any]) -> StoredRun | None:
+        """Start the sweep from a smaller run in its own folder or beside it, if there is one."""
+        if (smaller := self._smaller(sweep)) is None:
+            return None
+        old, in_place = smaller.manifest, smaller.store.location == sweep.store.location
+        full = [part for part in smaller.inventory.done if old.items_in(part) == old.part_size]
+        manifest = replace(sweep.manifest, part_size=old.part_size).started(
+            provenance | {"grown_from": old.id}
+        )
+        if in_place:
+            smaller.store.write(MANIFEST, manifest.to_bytes())
+        elif not full or not sweep.store.create(MANIFEST, manifest.to_bytes()):
+            return None
+        run = StoredRun(sweep.store, Inventory(manifest))
+        run.store.remove(map(tally_file, {old.parts - 1}.difference(full)))
+        note(f"Reusing {counted(len(full), 'part')} of {smaller.store.name}.")
+        for part in full:
+            transfer_part(smaller, part, run)
+        return StoredRun(sweep.store, take_inventory(sweep.store, manifest))
+
+    def _smaller(self, sweep: Sweep) -> StoredRun | None:
+        if type(sweep.manifest.params.get(sweep.job.grows or "")) is not int:
+            return None
+        if (own := read_manifest(sweep.store)) is not None:
+            run = StoredRun(sweep.store, take_inventory(sweep.store, own, checksums=True))
+            return run if is_smaller(own, sweep) else None  # Admission has compared its code.
+        found = [each for each in self._beside(sweep.store) if is_smaller(each[1], sweep)]
+        for store, manifest in sorted(found, key=lambda each: -each[1].items):
+            run = StoredRun(store, take_inventory(store, manifest, checksums=True))
+            # Format 1 recorded no code. For our own jobs, the spot check vouches for its parts.
+            is_vouched = registry.is_built_in(sweep.job) or not run.inventory.format_1_hashes
+            if run.inventory.done and run.inventory.codes <= {sweep.loaded.code} and is_vouched:
+                return run
+        return None
+
+    def _beside(self, store: Store) -> list[tuple[Store, Manifest]]:
+        location = os.path.dirname(store.location)  # noqa: PTH120 (It may be a URL.)
+        if location not in self._neighbours:
+            found, names = self._neighbours.setdefault(location, []), []
+            with contextlib.suppress(SweepError):
+                parent = open_store(location)
+                names = [name for name, size in parent.entries().items() if size == FOLDER]
+            for name in sorted(names):
+                with contextlib.suppress(SweepError):  # It is damaged, or no run of ours.
+                    if (manifest := read_manifest(child := parent.child(name))) is not None:
+                        found.append((child, manifest))
+        return self._neighbours[location]
