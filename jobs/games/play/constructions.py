@@ -76,9 +76,8 @@ def reduce_hamiltonian(
 
     Parameters
     ----------
-    edges : iterable of pairs
-        The edges of an undirected graph with no loops or repeated edges, such as `G.edges` in
-        networkx. Vertices are integers or words.
+    edges : iterable of pairs, or a networkx graph
+        An undirected graph with no loops or repeated edges. Vertices are integers or words.
     vertices : iterable, optional
         Adds vertices that are on no edge.
     players : int
@@ -126,7 +125,7 @@ def reduce_geography(
 
     Parameters
     ----------
-    arcs : iterable of pairs
+    arcs : iterable of pairs, or a networkx graph
         The arcs of a bipartite directed graph, none repeated. Vertices are integers or words.
     start : vertex
         Where the token starts.

@@ -4,6 +4,7 @@ A tile in a record is written with the half that meets the chain first.
 """
 
 import contextlib
+import json
 import re
 from collections.abc import Iterable, Mapping, Set
 
@@ -33,6 +34,12 @@ def as_record(history: object) -> list[Turn]:
     True
     """
     if isinstance(history, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            listed = json.loads(history)
+            # A list of numbers, such as [6, 6], is one tile and not two turns.
+            if isinstance(listed, list) and not any(isinstance(turn, int) for turn in listed):
+                history = listed
+    if isinstance(history, str):
         turns: list[Turn] = []
         for text in _PASS.split(history):
             turns += [*_tiles_in(text, "history", "6-6 6-3 pass 3-5"), None]
@@ -60,17 +67,9 @@ def _tiles_in(text: str, name: str, example: str) -> list[Tile]:
     for form in ("tiles", "digits"):
         with contextlib.suppress(BadInput):
             return parse_hand(text, form)
-    raise BadInput(f'The {name} has {_unreadable(text)!r:.60}. Write it like "{example}".')
-
-
-def _unreadable(text: str) -> str:
-    """The first word that is no tile, or the whole text if its words differ in form."""
-    for word in text.split():
-        try:
-            parse_hand(word)
-        except BadInput:
-            return word
-    return text
+    if " " not in text:
+        raise BadInput(f'The {name} has {text!r:.60}, which is no tile. Write it like "{example}".')
+    return [tile for word in text.split() for tile in _tiles_in(word, name, example)]
 
 
 def format_turn(turn: Turn) -> str:

@@ -59,7 +59,7 @@ def review_game(
 
     Parameters
     ----------
-    hands : iterable of iterables of pairs
+    hands : text or iterable of iterables of pairs
         The hands as they were dealt, beginning with the leader's.
     history : text or iterable
         The turns in order: a tile with the half that met the chain first, or "pass" or None. It

@@ -58,7 +58,7 @@ def solve_game(
 
     Parameters
     ----------
-    hands : iterable of iterables of pairs
+    hands : text or iterable of iterables of pairs
         One hand for each player, in playing order. Values are integers or words.
     rules : "strict", "cooperative" or "block"
         A player who cannot move loses; all players help the first one out; or a player who cannot

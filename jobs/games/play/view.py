@@ -194,7 +194,7 @@ def _why_over(view: View) -> str | None:
     seats = range(view.players)
     for seat in seats:
         if not view.tiles_held(seat):
-            return f"player {seat + 1} has laid all {view.hand_size} tiles"
+            return f"player {seat + 1} has no tiles left"
     if (ends := view.ends) is None:
         return None
     fitting = [tile for tile in (*view.hand, *view.unseen) if tile[0] in ends or tile[1] in ends]
@@ -214,7 +214,7 @@ def _check_position(view: View) -> None:
         raise impossible(turn, players, f"the game is already over, since {reason}.")
     if len(view.hand) != (held := view.tiles_held(view.seat)):
         cause = (
-            f"the player to move holds {held} of {view.hand_size} tiles, but the hand has "
+            f"the player to move has {held} left of {view.hand_size} tiles, but the hand has "
             f"{len(view.hand)}. Give every turn so far, passes included, and check the hand size."
         )
         raise impossible(turn, players, cause)
