@@ -1,9 +1,12 @@
 """What a sweep will cost, from timing a few sample ranges here. Nothing is stored."""
 
 import contextlib
+import itertools
+import math
 import random
 import statistics
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +17,12 @@ from dominosweep.pipeline.errors import RunFailed, SweepError, note
 from dominosweep.pipeline.runs.folder import records
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, describe_fault
+from dominosweep.pipeline.sweeps.memory import refuse_if_too_large
 from dominosweep.pipeline.sweeps.sweep import Sweep
 from dominosweep.pipeline.wording import scaled
 
-PART_SECONDS = 0.02
-"""What a part costs besides its items: a task, and two files."""
+PART_SECONDS = 0.003
+"""What a part costs besides its items: two files, and its share of a task."""
 
 _SAMPLES = 12
 _SAMPLE_SECONDS = 0.2
@@ -33,6 +37,8 @@ class Estimate:
     core_seconds: float
     disk_bytes: float
     items_sampled: int
+    longest_part_seconds: float
+    """As far as the samples show."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,11 @@ class _Sample:
 
 
 def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
-    """Time ranges from evenly spread strata of the space, since cost varies along it."""
+    """Time ranges from evenly spread strata of the space, since cost varies along it.
+
+    Where their times differ widely, as in a search tree, it samples every stratum again.
+    """
+    refuse_if_too_large(sweep)
     manifest, rng = sweep.manifest, random.Random(0)
     computation = Computation(sweep.job, sweep.params, manifest.keep)
 
@@ -75,9 +85,11 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
     count = min(strata, manifest.parts)
     edges = [manifest.parts * stratum // count for stratum in range(count + 1)]
     samples: list[_Sample] = []
-    for stratum in rng.sample(range(count), count):
+    for stratum in itertools.cycle(rng.sample(range(count), count)):
         samples.append(sample(rng.randrange(edges[stratum], edges[stratum + 1]), items))
-        if sum(each.seconds for each in samples) > _BUDGET_SECONDS:
+        if sum(each.seconds for each in samples) > _BUDGET_SECONDS or (
+            len(samples) % count == 0 and (count < _SAMPLES or _are_enough(samples, manifest.items))
+        ):
             break
     sampled = sum(each.items for each in samples)
     scale = manifest.items / sampled
@@ -88,7 +100,16 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
         core_seconds=scale * sum(each.seconds for each in samples) + manifest.parts * PART_SECONDS,
         disk_bytes=scale * sum(e.rows_bytes - frame for e in samples) + manifest.parts * per_part,
         items_sampled=sampled,
+        longest_part_seconds=max(each.seconds / each.items for each in samples)
+        * min(manifest.part_size, manifest.items),
     )
+
+
+def _are_enough(samples: Sequence[_Sample], items: int) -> bool:
+    """Whether their mean time is known to a tenth, or they are a hundredth of the run already."""
+    seconds = [each.seconds for each in samples]
+    error = statistics.stdev(seconds) / math.sqrt(len(seconds))
+    return error < statistics.mean(seconds) / 10 or sum(e.items for e in samples) > items / 100
 
 
 class DiskWatch:
