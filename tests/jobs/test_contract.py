@@ -64,6 +64,13 @@ EXAMPLES = {
         SAMPLE,
         SAMPLE | {"rows": 4, "cols": 6, "sample": 400, "hole_probability": 0.2},
     ],
+    "polyomino_census": [{"cells": 8}, {"cells": 7, "tests": "unique"}],
+    "polyominoes": [
+        {"cells": 1},
+        {"cells": 8, "add": "holes,perimeter,symmetries"},
+        {"cells": 7, "symmetry": "one_sided"},
+        {"cells": 6, "symmetry": "fixed"},
+    ],
     "rectangles": [{"max_cells": 130}],
     "reductions": [
         {"kind": "hamiltonian", "vertices": 4, "players": 3},

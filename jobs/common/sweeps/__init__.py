@@ -1,0 +1,1 @@
+"""What the job definitions of several families share."""

@@ -1,0 +1,1 @@
+"""Polyominoes, and which of them dominoes tile."""

@@ -1,0 +1,1 @@
+"""Compiled code for listing polyominoes, and for counting them without a list."""

@@ -1,0 +1,1 @@
+"""Plain methods that the kernels are checked against."""

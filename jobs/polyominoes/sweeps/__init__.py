@@ -1,0 +1,1 @@
+"""The polyomino jobs, with their claims and plots."""

@@ -1,0 +1,204 @@
+"""The `polyominoes` job: every polyomino of a size, and its domino tilings.
+
+The kernels are imported where they are used, so that reading a run does not load Numba.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, field_validator
+
+from dominosweep.jobs.polyominoes.reference import listing_plain
+from dominosweep.jobs.polyominoes.sweeps import claims, known, plots
+from dominosweep.pipeline.contract import Batch, Bounds, Column, Figure, Job, Known, Row, Tally
+
+MAX_CELLS = 26  # The largest size whose bounding boxes fit the three words of a mask.
+
+_MAX_PREFIX_CELLS = 14  # There are 7.2 million such prefixes, which take 58 MB.
+_CELLS_AFTER_PREFIX = 8  # An item then takes some tenths of a millisecond.
+_ITEMS_IN_PART = 2048
+_ROWS_IN_BATCH = 1 << 17
+_FLAGS = ("colour_balanced", "tileable", "uniquely_tileable")
+
+
+class Polyominoes(BaseModel, frozen=True):
+    """An item is a prefix of Redelmeier's search, and its rows are the shapes below it."""
+
+    cells: int = Field(ge=1, description=f"cells in a polyomino, at most {MAX_CELLS}")
+    symmetry: Literal["free", "one_sided", "fixed"] = Field(
+        "free",
+        description="free, one_sided or fixed: shapes are the same up to turning and reflecting, "
+        "up to turning, or only up to moving",
+    )
+
+    @field_validator("cells")
+    @classmethod
+    def _within_limit(cls, cells: int) -> int:
+        if cells > MAX_CELLS:
+            raise ValueError(f"the limit is {MAX_CELLS}. The job polyomino_census counts further")
+        return cells
+
+    @field_validator("symmetry", mode="before")
+    @classmethod
+    def _as_written(cls, given: object) -> object:
+        return given.strip().lower().replace("-", "_") if isinstance(given, str) else given
+
+    @property
+    def depth(self) -> int:
+        """The cells in a prefix. At least two must follow it."""
+        return min(max(self.cells - _CELLS_AFTER_PREFIX, (self.cells - 1) // 2), _MAX_PREFIX_CELLS)
+
+    def size(self) -> int:
+        """How many prefixes there are."""
+        from dominosweep.jobs.polyominoes.kernels.prefixes import prefixes
+
+        return len(prefixes(self.depth))
+
+    def part_size(self) -> int:
+        """About a second's work up to 22 cells. Then parts grow, so that there are not too many."""
+        return _ITEMS_IN_PART >> max(0, self.cells - self.depth - _CELLS_AFTER_PREFIX)
+
+    def label(self) -> str:
+        """The parameters, in a run's default name."""
+        return f"{self.cells}" if self.symmetry == "free" else f"{self.cells}_{self.symmetry}"
+
+
+def _stride(size: int) -> int:
+    """Item i is prefix `i * stride % size`.
+
+    Subtrees differ ten-thousandfold, and large ones lie together. A stride near the golden section
+    spreads any range of items evenly over the tree, so that parts cost about the same.
+    """
+    golden = (math.isqrt(5 * size * size) - size) // 2
+    return next(stride for stride in range(golden, size + 2) if math.gcd(stride, size) == 1)
+
+
+def _search(params: Polyominoes, start: int, stop: int, least: int, rows: int) -> Iterator[Any]:
+    """Counts by class, and the columns of about so many rows at a time."""
+    from dominosweep.jobs.polyominoes.kernels.columns import lazy_columns
+    from dominosweep.jobs.polyominoes.kernels.growth import search
+    from dominosweep.jobs.polyominoes.kernels.orientation import distinct_images
+    from dominosweep.jobs.polyominoes.kernels.prefixes import prefixes
+
+    every, images = prefixes(params.depth), distinct_images(params.symmetry)
+    starts = every[np.arange(start, stop) * _stride(len(every)) % len(every)]
+    weights = images.sum(axis=1)
+    capacity = rows // int(weights.max())
+    for counts, found in search(params.cells, params.depth, starts, weights, least, capacity):
+        yield counts, lazy_columns(found, images)
+
+
+def _compute(
+    params: Polyominoes, start: int, stop: int, names: Collection[str], least: int = 0
+) -> Iterator[Batch]:
+    for _, columns in _search(params, start, stop, least, _ROWS_IN_BATCH):
+        yield {name: columns[name] for name in names}
+
+
+def _narrow(
+    params: Polyominoes, start: int, stop: int, names: Collection[str], bounds: Bounds
+) -> Iterator[Batch]:
+    """Leave out the shapes with too few tilings. A class is 1 more than those, if balanced."""
+    is_balanced, *is_tileable = (bounds.least(flag) > 0 for flag in _FLAGS)
+    tilings = math.ceil(min(max(bounds.least("tilings"), any(is_tileable)), 1 << params.cells))
+    return _compute(params, start, stop, names, tilings + 1 if tilings else int(is_balanced))
+
+
+def _fused_tally(params: Polyominoes, start: int, stop: int) -> Iterator[Batch]:
+    for counts, _ in _search(params, start, stop, 0, 0):
+        classes = np.flatnonzero(counts)
+        tilings = np.maximum(classes - 1, 0)
+        yield {
+            "tilings": tilings,
+            **dict(zip(_FLAGS, (classes > 0, tilings > 0, tilings == 1), strict=True)),
+            "count": counts[classes],
+            "sum_tilings": counts[classes] * tilings,
+        }
+
+
+def _warm_up(params: Polyominoes) -> None:
+    list(_fused_tally(Polyominoes(cells=2), 0, 1))
+
+
+def _reference(params: Polyominoes, item: int) -> list[dict[str, Any]] | None:
+    if params.depth > listing_plain.MAX_PREFIX_CELLS:
+        return None
+    every = listing_plain.prefixes(params.depth)
+    prefix = every[item * _stride(len(every)) % len(every)]
+    return listing_plain.rows(prefix, params.cells, params.symmetry)
+
+
+def _figures(params: Polyominoes, groups: Sequence[Row]) -> dict[str, Figure]:
+    return {
+        "polyominoes": sum(group["count"] for group in groups),
+        **{flag: sum(group["count"] for group in groups if group[flag]) for flag in _FLAGS},
+        "total_tilings": sum(group["sum_tilings"] for group in groups),
+        "most_tilings": max((group["tilings"] for group in groups), default=None),
+    }
+
+
+POLYOMINOES = Job(
+    name="polyominoes",
+    version=1,
+    description="Every free, one-sided or fixed polyomino of a size, and its tilings.",
+    unit="prefixes",
+    params=Polyominoes,
+    columns=(
+        Column("shape", "string", "its rows, joined by /, with O for a cell"),
+        Column("height", "int32", "rows of its bounding box"),
+        Column("width", "int32", "columns of its bounding box"),
+        Column("mask_0", "uint64", "bit row * width + col is set where there is a cell"),
+        Column("mask_1", "uint64", "bits 64 to 127 of that mask; 0 below 16 cells"),
+        Column("mask_2", "uint64", "bits 128 to 191; 0 below 22 cells"),
+        Column("leaves", "int32", "how many cells have exactly one neighbour"),
+        Column("tilings", "int64", "how many ways dominoes cover it"),
+        Column("colour_balanced", "bool", "the colour test: as many dark cells as light"),
+        Column("tileable", "bool", "it has a tiling"),
+        Column("uniquely_tileable", "bool", "it has exactly one tiling"),
+    ),
+    optional=(
+        Column("holes", "int32", "the bounded pieces of its complement, joined edge to edge"),
+        Column("perimeter", "int32", "the unit edges between a cell and a non-cell"),
+        Column("symmetries", "int8", "how many of the 8 turns and reflections leave it unchanged"),
+    ),
+    size=Polyominoes.size,
+    compute=_compute,
+    narrow=_narrow,
+    tally=Tally(by=("tilings", *_FLAGS), sums=("tilings",)),
+    figures=_figures,
+    meanings={
+        "polyominoes": "in all",
+        "colour_balanced": "pass the colour test",
+        "tileable": "have a tiling",
+        "uniquely_tileable": "have exactly one",
+        "total_tilings": "over all of them",
+        "most_tilings": "of any one",
+    },
+    fused_tally=_fused_tally,
+    part_size=Polyominoes.part_size,
+    threads=True,
+    warm_up=_warm_up,
+    reference=_reference,
+    known=[
+        Known({"cells": cells, "symmetry": symmetry}, figure, value, published.source)
+        for symmetry, figure, published in (
+            ("free", "polyominoes", known.FREE),
+            ("free", "colour_balanced", known.COLOUR_BALANCED),
+            ("free", "tileable", known.TILEABLE),
+            ("free", "uniquely_tileable", known.UNIQUELY_TILEABLE),
+            ("one_sided", "polyominoes", known.ONE_SIDED),
+            ("fixed", "polyominoes", known.FIXED),
+            ("fixed", "total_tilings", known.FIXED_TOTAL_TILINGS),
+        )
+        for cells, value in published.by_cells.items()
+        if cells <= MAX_CELLS
+    ],
+    label=Polyominoes.label,
+    show=lambda params, row: "\n".join(map(" ".join, row["shape"].split("/"))),
+    smallest=("height", "width", "shape"),
+    example="colour_balanced AND NOT tileable",
+    plots=plots.LISTING,
+    claims=claims.LISTING,
+)
