@@ -32,8 +32,8 @@ CENSUS = (
     Plot(
         title="Free polyominoes that pass each test, by size",
         query="""
-            SELECT cells, sum(sum_eighths) FILTER (test = 'tileable') / 8 AS tileable,
-                sum(sum_eighths) FILTER (test = 'unique') / 8 AS "one tiling"
+            SELECT cells, sum(sum_eighths::HUGEINT // 8) FILTER (test = 'tileable') AS tileable,
+                sum(sum_eighths::HUGEINT // 8) FILTER (test = 'unique') AS "one tiling"
             FROM run_tally GROUP BY 1 ORDER BY 1""",
         x_label="cells",
         y_label="polyominoes",
@@ -45,8 +45,8 @@ CENSUS = (
             SELECT cells, max(growth) FILTER (test = 'tileable') AS tileable,
                 max(growth) FILTER (test = 'unique') AS "one tiling"
             FROM (
-                SELECT cells, test,
-                    sum_fixed / lag(sum_fixed) OVER (PARTITION BY test ORDER BY cells) AS growth
+                SELECT cells, test, sum_fixed::DOUBLE
+                    / lag(sum_fixed::DOUBLE) OVER (PARTITION BY test ORDER BY cells) AS growth
                 FROM run_tally
             ) WHERE cells > 2 GROUP BY 1 ORDER BY 1""",
         x_label="cells",

@@ -79,6 +79,8 @@ SMALL = {
     "deals": {"double": 3, "hand_size": 3, "rules": "block", "score": "points"},
     "decks": {"max_order": 6},
     "layouts": {"double": 4},
+    "polyomino_census": {"cells": 8},
+    "polyominoes": {"cells": 8},
     "rectangles": {"max_cells": 30},
     "reductions": {"kind": "hamiltonian", "vertices": 4},
 }
