@@ -45,11 +45,11 @@ CENSUS = (
             SELECT cells, max(growth) FILTER (test = 'tileable') AS tileable,
                 max(growth) FILTER (test = 'unique') AS "one tiling"
             FROM (
-                SELECT cells, test, sum_fixed::DOUBLE
-                    / lag(sum_fixed::DOUBLE) OVER (PARTITION BY test ORDER BY cells) AS growth
+                SELECT cells, test, sum_fixed::HUGEINT
+                    / lag(sum_fixed::HUGEINT) OVER (PARTITION BY test ORDER BY cells) AS growth
                 FROM run_tally
             ) WHERE cells > 2 GROUP BY 1 ORDER BY 1""",
         x_label="cells",
-        y_label="count, over that for two cells fewer",
+        y_label="factor",
     ),
 )
