@@ -102,22 +102,20 @@ def _passing_boards(
     def batch(start: int, found: Masks) -> dict[str, Lazy]:
         if block.first.halves.cells & (block.first.halves.cells + 1):
             found.sort()  # The first half is not the lowest bits, so the pairs came out of order.
-
-        def field(shift: int, bits: int, kind: str) -> Lazy:
-            return lambda picked: ((found[picked] >> shift) & ((1 << bits) - 1)).astype(kind)
-
-        every_mask = (found >> pairings.OFFSET) + start
+        kinds = ("uint64", "int32", "int64", "bool")
+        every_mask, components, tilings, balanced = (np.empty(found.size, each) for each in kinds)
+        pairings.read_records(found, start, every_mask, components, tilings, balanced)
         return lazy_columns(
             grid,
             every_mask.__getitem__,
-            components=field(pairings.COMPONENTS, pairings.OFFSET - pairings.COMPONENTS, "int32"),
-            tilings=field(pairings.TILINGS, pairings.COMPONENTS - pairings.TILINGS, "int64"),
-            components_balanced=field(0, 1, "bool"),
+            components=components.__getitem__,
+            tilings=tilings.__getitem__,
+            components_balanced=balanced.__getitem__,
         )
 
     start = masks.start
     while start < masks.stop:
-        stop = min(masks.stop, start + (_BATCH << 10))
+        stop = min(masks.stop, start + (_BATCH << 10))  # So that a record can hold the mask.
         reached, used = pairings.list_passing(block, start, stop, size, grid, wanted, records)
         yield batch(start, records[:used])
         start = reached

@@ -22,7 +22,7 @@ from dominosweep.jobs.tiling.kernels.halves import (
 
 # A board's record has, from the bottom: the component test, its tilings, its components, and its
 # mask less the first mask searched. So records sort as masks do.
-TILINGS, COMPONENTS, OFFSET = 1, 24, 32
+_TILINGS, _COMPONENTS, _OFFSET = 1, 24, 32
 ENOUGH_RECORDS = 1 << 16
 
 
@@ -131,16 +131,18 @@ def list_passing(
                 end, high = min(end, begin + 1), min(high, low + 1)
             if low < high:
                 pair_tilings(seconds.ways, second, firsts.ways, low, found[: high - low])
+            # Narrow down by tilings, then by components. Writing each and counting only those
+            # that pass is quicker than a branch.
             count = 0
-            if only_candidates:
-                for index in range(np.uint64(end - begin)):
-                    picked[np.uint64(count)] = np.uint64(begin) + index
-                    count += _is_within(found[index], wanted)
-            else:
-                for first in range(np.uint64(begin), np.uint64(end)):
-                    picked[np.uint64(count)] = first
-                    pieces = open_pieces[pattern, patterns[first]] + closed[first] + own
-                    count += (pieces == 1) | (not wanted.connected)
+            for index in range(np.uint64(end - begin)):
+                picked[np.uint64(count)] = np.uint64(begin) + index
+                count += _is_within(found[index], wanted) if only_candidates else True
+            if wanted.connected:
+                kept = 0
+                for index in range(np.uint64(count)):
+                    picked[np.uint64(kept)] = first = picked[index]
+                    kept += open_pieces[pattern, patterns[first]] + closed[first] + own == 1
+                count = kept
             offset = np.int64(halves.masks[half]) - start
             for index in range(count):
                 first = picked[index]
@@ -150,16 +152,13 @@ def list_passing(
                     balanced = by_class[seconds.classes[second], classes[place]]
                 pieces = np.int64(open_pieces[pattern, patterns[first]] + closed[first] + own)
                 records[np.uint64(used)] = (
-                    ((offset + np.int64(masks[first])) << OFFSET)
-                    | (pieces << COMPONENTS)
-                    | (tilings << TILINGS)
+                    ((offset + np.int64(masks[first])) << _OFFSET)
+                    | (pieces << _COMPONENTS)
+                    | (tilings << _TILINGS)
                     | balanced
                 )
-                used += (
-                    _is_within(tilings, wanted)
-                    & ((pieces == 1) | (not wanted.connected))
-                    & ((balanced == 1) | (not wanted.components_balanced))
-                )
+                passes_test = (balanced == 1) | (not wanted.components_balanced)
+                used += passes_test & _is_within(tilings, wanted)
         batch += size
     return batch, used
 
@@ -167,3 +166,21 @@ def list_passing(
 @kernel
 def _is_within(tilings: int, wanted: Filter) -> bool:
     return (tilings >= wanted.least_tilings) & (tilings <= wanted.most_tilings)
+
+
+@kernel
+def read_records(
+    records: Masks,
+    start: int,
+    masks: Masks,
+    components: NDArray[np.int32],
+    tilings: NDArray[np.int64],
+    balanced: NDArray[np.bool_],
+) -> None:
+    """Write the four values in each record of a search that began at the mask `start`."""
+    for index in range(records.size):
+        record = np.int64(records[index])
+        masks[index] = (record >> _OFFSET) + start
+        components[index] = (record & ((1 << _OFFSET) - 1)) >> _COMPONENTS
+        tilings[index] = (record & ((1 << _COMPONENTS) - 1)) >> _TILINGS
+        balanced[index] = record & 1 != 0
