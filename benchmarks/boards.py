@@ -17,9 +17,9 @@ PUBLISHED_6X6 = {"total_tilings": "2989126727", "connected": "1732082741"}
 UNIQUE = "connected and tilings = 1"
 
 
-def _sweep(scratch: Path, rows: int, cols: int, keep: str) -> list[object]:
+def _sweep(scratch: Path, rows: int, cols: int, keep: str, job: str = "boards") -> list[object]:
     options = ["--keep", keep, "--out", scratch / "run", "--fresh", "--json"]
-    return ["run", "boards", f"rows={rows}", f"cols={cols}", *options]
+    return ["run", job, f"rows={rows}", f"cols={cols}", *options]
 
 
 def small(scratch: Path) -> None:
@@ -64,7 +64,7 @@ def storing() -> None:
 
 
 def large(scratch: Path) -> None:
-    """All of 6x6."""
+    """All of 6x6: plain, with a filter, and as the `unique` job."""
     print_row("5x6, `--keep false`", _cost(measure(*_sweep(scratch, 5, 6, "false"))))
     run, baseline = _whole(scratch, "false"), nanoseconds_per_board()
     each = run.seconds * CORES / 2**36 * 1e9
@@ -72,11 +72,31 @@ def large(scratch: Path) -> None:
     print_row("6x6, on each core", f"{each:.2f} ns a board")
     result = f"{baseline:.0f} ns a board: {baseline / each:.0f} times"
     print_row("6x6, against the per-board baseline", result)
-    run = _whole(scratch, UNIQUE)
-    if run.json["rows_stored"] != run.json["figures"]["connected_uniquely_tileable"]:
+    measure(*_sweep(scratch, 4, 4, UNIQUE))  # Compiles the filter.
+    kept = _whole(scratch, UNIQUE)
+    expected = run.json["figures"]["connected_uniquely_tileable"]
+    if kept.json["rows_stored"] != expected:
         raise SystemExit("The rows stored are not the ones that the tally counts.")
-    stored = f"{int(run.json['rows_stored']):,} rows"
-    print_row(f'6x6, `--keep "{UNIQUE}"`', f"{_cost(run)}, {stored}")
+    stored = f"{int(expected):,} rows: {kept.seconds / run.seconds:.1f} times the plain sweep"
+    print_row(f'6x6, `--keep "{UNIQUE}"`', f"{_cost(kept)}, {stored}")
+    measure(*_sweep(scratch, 4, 4, "false", "unique"))
+    unique = measure(*_sweep(scratch, 6, 6, "false", "unique"))
+    if unique.json["figures"]["connected_uniquely_tileable"] != expected:
+        raise SystemExit("The unique job finds other boards than the tally counts.")
+    result = f"{_cost(unique)}: {unique.seconds / run.seconds:.1f} times the plain sweep"
+    print_row("`unique` 6x6, `--keep false`", result)
+
+
+def turned(scratch: Path) -> None:
+    """Wide rectangles against the same ones upright."""
+    for short, long in [(2, 16), (3, 12)]:
+        wide = measure(*_sweep(scratch, short, long, "false"))
+        tall = measure(*_sweep(scratch, long, short, "false"))
+        if wide.json["figures"] != tall.json["figures"]:
+            raise SystemExit(f"{short}x{long} and {long}x{short} have different figures.")
+        times = f"{wide.seconds:.1f} s against {tall.seconds:.1f} s"
+        result = f"{times}: {wide.seconds / tall.seconds:.2f} times"
+        print_row(f"{short}x{long} against {long}x{short}, `--keep false`", result)
 
 
 def _whole(scratch: Path, keep: str) -> Measured:
@@ -96,3 +116,4 @@ def main(scratch: Path) -> None:
     small(scratch)
     storing()
     large(scratch)
+    turned(scratch)

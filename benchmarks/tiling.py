@@ -62,14 +62,13 @@ def against(peer: str, function: Callable[[int], int], side: int) -> None:
 
 
 def one_board() -> None:
-    """CPU time of the library functions, on one core."""
-    domino_moves("12x12")
+    """CPU time of the library functions, added over all cores."""
+    random_tiling("12x12")  # Compiles.
     against("python-flint", dense_determinant, 48)
     if importlib.util.find_spec("graphillion"):
         against("Graphillion", by_graphillion, 16)
     cases: list[tuple[str, Callable[[Board], object], int]] = [
         ("count", count_tilings, 100),
-        ("count", count_tilings, 200),
         ("moves", domino_moves, 32),
         ("moves", domino_moves, 64),
         ("tile", random_tiling, 64),
@@ -80,6 +79,21 @@ def one_board() -> None:
         if not answer:
             raise SystemExit(f"The {side}x{side} board has no tiling, so it measures nothing.")
         print_row(f"{name} {side}x{side} with holes", f"{seconds:.2f} s")
+
+
+def largest_boards(scratch: Path) -> None:
+    """Whole commands, on all cores."""
+    board, file = holed(200), scratch / "holed.txt"
+    marks = ([".O"[(row, col) in board.cells] for col in range(200)] for row in range(200))
+    file.write_text("\n".join(map("".join, marks)))
+    for name, words in [
+        ("`board count`, 200x200 with holes", ["count", file]),
+        ("`board tile 128x128`", ["tile", "128x128", "--seed", 1]),
+    ]:
+        run = measure("board", *words)
+        if len(run.stdout) < 1000:
+            raise SystemExit(f"{name} found no tiling, so it measures nothing.")
+        print_row(name, f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:,.0f} MB")
 
 
 def sweeps(scratch: Path) -> None:
@@ -99,4 +113,5 @@ def sweeps(scratch: Path) -> None:
 def main(scratch: Path) -> None:
     """Print the rows of the table."""
     one_board()
+    largest_boards(scratch)
     sweeps(scratch)

@@ -8,10 +8,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from dominosweep.jobs.common.sweeps.choices import chosen_tests
 from dominosweep.jobs.tiling.reference import census_plain
 from dominosweep.jobs.tiling.sweeps import plots
 from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Row, Tally
-from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.errors import BadInput
 
 TESTS = ("components", "tileable", "unique")  # The slowest first.
 MAX_CELLS = 1000
@@ -32,13 +33,7 @@ class Census(BaseModel, frozen=True):
     @field_validator("tests", mode="before")
     @classmethod
     def _in_order(cls, given: object) -> str:
-        words = map(str, given) if isinstance(given, list | tuple) else str(given).split(",")
-        names = {word.strip().lower() for word in words} - {""}
-        for name in sorted(names - set(TESTS)) or ([] if names else [""]):
-            raise ValueError(
-                f"there is no test {name!r}.{suggest(name, TESTS)} Choose among {', '.join(TESTS)}"
-            )
-        return ",".join(test for test in TESTS if test in names)
+        return chosen_tests(given, TESTS)
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
