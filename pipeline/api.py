@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dominosweep.pipeline.answers import sequence as sequences
+from dominosweep.pipeline.answers.status import follow, status_json
 from dominosweep.pipeline.contract import Figure, Job
 from dominosweep.pipeline.errors import BadInput, Unfinished, in_python_words
+from dominosweep.pipeline.execution import live
+from dominosweep.pipeline.execution.detach import detach_if_asked
 from dominosweep.pipeline.execution.placement import Placement, Shard
 from dominosweep.pipeline.execution.runner import Runner
 from dominosweep.pipeline.jobcode.bundle import refuse_while_importing
@@ -19,6 +22,7 @@ from dominosweep.pipeline.runs.stored import StoredRun, open_named
 from dominosweep.pipeline.runs.tables import Table
 from dominosweep.pipeline.sweeps.figures import figures_of, job_of
 from dominosweep.pipeline.sweeps.outcome import Outcome
+from dominosweep.pipeline.sweeps.settings import with_settings
 from dominosweep.pipeline.sweeps.sweep import NEWER_OPTIONS, Sweep, by_grid, grid_name, prepare
 
 if TYPE_CHECKING:
@@ -94,13 +98,19 @@ def run(
     `dominosweep run`; `client` is a Dask client to use, which is left open. A whole-number
     parameter that is given a `range`, or text such as "1..30", makes a grid.
 
-    `add` lists optional columns, and `from_` is a run or file whose rows are the items. For a job
-    that has a parameter with one of these two names, the keyword sets that parameter.
+    `add` lists optional columns, and `from_` is a run or file whose rows are the items. There are
+    also `part_size`, `part_timeout` and `detach`; a detached run is returned unfinished. For a job
+    that has a parameter with one of these five names, the keyword sets that parameter.
 
     Raises `BadInput` for a request that makes no sense, and `RunFailed` if the work stops.
     """
     sweeps, runner = _set_up(locals())
-    runs = [Run(each.run, each.figures) for each in _execute(sweeps, runner)]
+    with runner:
+        is_detached = detach_if_asked(runner, sweeps)
+    if is_detached:
+        runs = [Run(open_named(sweep.store.location, None), None) for sweep in sweeps]
+    else:
+        runs = [Run(each.run, each.figures) for each in _execute(sweeps, runner)]
     return runs if sweeps[0].grid.axes else runs[0]
 
 
@@ -123,6 +133,8 @@ def sequence(
     _require("figure", figure, str | Sequence, "a figure's name, or a list of them")
     names = [figure] if isinstance(figure, str) else list(map(str, figure))
     sequences.check_request(sweeps, names)
+    if any(sweep.settings.get("detach") for sweep in sweeps):
+        raise BadInput("A sequence needs finished runs. Call run with detach=True, then sequence.")
     terms = sequences.Terms.of(sweeps, _execute(sweeps, runner)).choose(names)
     sequences.require_whole(terms)
     return terms.to_pandas()
@@ -165,7 +177,7 @@ def _set_up(given: Mapping[str, Any]) -> tuple[list[Sweep], Runner]:
     )
     if (count := len(by_grid(sweeps))) > 1:
         raise BadInput(f"{given['job']} has {count} sweeps. Run each, or use the command.")
-    return sweeps, runner
+    return with_settings(sweeps), runner
 
 
 def _execute(sweeps: list[Sweep], runner: Runner) -> list[Outcome]:
@@ -186,7 +198,31 @@ def open_run(run: Location | Run, *, results: Location | None = None, partial: b
 
     Raises `Unfinished` if parts are missing or damaged, unless `partial` is true.
     """
+    return Run(_stored(run, results).require_whole(partial), None, partial)
+
+
+@in_python_words()
+def status(
+    run: Location | Run, *, results: Location | None = None, watch: bool = False
+) -> dict[str, Any]:
+    """What `dominosweep status RUN --json` prints, with `state` and `seconds_left` among it.
+
+    With `watch`, it first follows the run until that is complete or has stopped.
+    """
+    if watch:
+        follow(lambda: [_stored(run, results)])
+    return status_json(_stored(run, results))
+
+
+@in_python_words()
+def stop(run: Location | Run | Sequence[Location | Run], *, results: Location | None = None) -> int:
+    """End the work on a run, or on a list of them, and return how many clients that stopped."""
+    runs = run if isinstance(run, list | tuple) else [run]
+    return live.stop([_stored(each, results).store for each in runs])
+
+
+def _stored(run: Any, results: Location | None) -> StoredRun:
     run = run.path if isinstance(run, Run) else run
     _require("run", run, str | os.PathLike, "a run's name, folder or URL")
     _require("results", results, str | os.PathLike | None, "a folder or a URL")
-    return Run(open_named(run, results).require_whole(partial), None, partial)
+    return open_named(run, results)

@@ -46,6 +46,8 @@ _KEYWORDS = {
     "--figure": "figure=",
     "--from": "from_=",
     "--add": "add=",
+    "--part-size": "part_size=",
+    "--part-timeout": "part_timeout=",
     **{
         f"--{name}": f"{name}="
         for name in ("out", "keep", "results", "workers", "shard", "scheduler", "cluster")
@@ -62,7 +64,9 @@ def in_python_words() -> Iterator[None]:
         yield
     except SweepError as error:
         text = _FLAG_OR_COMMAND.sub(lambda found: _KEYWORDS.get(found[0], found[0]), str(error))
-        error.args = (re.sub(r"\b(workers|shard|scheduler)= (?=\S+:)", r"\1=", text),)
+        error.args = (
+            re.sub(r"\b(workers|shard|scheduler|part_size|part_timeout)= (?=\S+:)", r"\1=", text),
+        )
         raise
 
 

@@ -19,6 +19,7 @@ from dominosweep.pipeline.cli import (
     run,
     sequence,
     status,
+    stop,
     summary,
     verify,
 )
@@ -31,6 +32,7 @@ for _command in (
     sequence.sequence,
     jobs.jobs,
     status.status,
+    stop.stop,
     summary.summary,
     query.query,
     find.find,

@@ -83,14 +83,24 @@ class SweepOptions:
         float | None,
         Option(metavar="SECONDS", help="How long to wait for a scheduler or a worker."),
     ] = None
+    detach: Annotated[
+        bool, Option("--detach", help="Return once it is under way; it carries on by itself.")
+    ] = False
+    part_size: Annotated[
+        int | None, Option(metavar="N", help="How many items make a part of a new run.")
+    ] = None
+    part_timeout: Annotated[
+        float | None, Option(metavar="SECONDS", help="Fail a part that takes longer than this.")
+    ] = None
 
     def sweeps(self) -> list["Sweep"]:
         """Every sweep that is asked for, checked."""
         from dominosweep.pipeline.data.params import parse_assignments
+        from dominosweep.pipeline.sweeps.settings import with_settings
         from dominosweep.pipeline.sweeps.sweep import prepare
 
         overrides = parse_assignments(self.assignments or ())
-        return prepare(
+        sweeps = prepare(
             self.what,
             overrides,
             keep=self.keep,
@@ -98,6 +108,12 @@ class SweepOptions:
             results=self.results,
             add=self.add,
             from_=self.from_,
+        )
+        return with_settings(
+            sweeps,
+            part_size=self.part_size,
+            part_timeout=self.part_timeout,
+            detach=self.detach or None,
         )
 
     def runner(self) -> "Runner":

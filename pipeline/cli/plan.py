@@ -1,6 +1,7 @@
 """dominosweep plan"""
 
 import itertools
+from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +74,8 @@ def _plan(
 ) -> dict[str, Any]:
     from dominosweep.pipeline.sweeps.estimate import estimate
 
+    if run is not None:  # Its parts keep the size that they were begun with.
+        sweep = replace(sweep, manifest=replace(sweep.manifest, part_size=run.manifest.part_size))
     manifest = sweep.manifest
     cores, script = _cores_and_script(sweep, placement)
     cost = estimate(sweep)
@@ -102,7 +105,7 @@ def _plan(
 
 
 def _cores_and_script(sweep: "Sweep", placement: "Placement") -> tuple[int | None, str | None]:
-    from dominosweep.pipeline.execution.clusters.batch_script import batch_script
+    from dominosweep.pipeline.execution.clusters.batch_script import batch_options, batch_script
     from dominosweep.pipeline.execution.clusters.profile import read_profile
 
     if placement.is_local:
@@ -111,7 +114,8 @@ def _cores_and_script(sweep: "Sweep", placement: "Placement") -> tuple[int | Non
     if profile is None or not profile.is_batch:
         return None, None
     script = batch_script(profile, threads=sweep.job.threads)
-    return (profile.workers or 1) * profile.options["cores"], script
+    cores = batch_options(profile, threads=sweep.job.threads)["cores"]
+    return (profile.workers or 1) * cores, script
 
 
 def _describe(plan: dict[str, Any]) -> None:

@@ -60,6 +60,11 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
     sys.exit(status)
 
 
+def was_interrupted() -> bool:
+    """Whether a signal has asked the process to end."""
+    return _interrupted.is_set()
+
+
 def collect_garbage_as_usual() -> None:
     """Once the libraries are loaded: exempt all that exists now, and collect what comes later."""
     gc.freeze()

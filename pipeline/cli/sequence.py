@@ -36,6 +36,7 @@ def sequence(
     """Run a range of sizes, and print their figures as one table."""
     from dominosweep.pipeline.answers import sequence as sequences
     from dominosweep.pipeline.cli.grids import print_terms
+    from dominosweep.pipeline.cli.run import detach_and_print
     from dominosweep.pipeline.sweeps.sweep import grid_name
 
     if as_json and form not in (None, "json"):
@@ -46,13 +47,16 @@ def sequence(
         output_path(output or "")
     names = [name.strip() for each in figure or () for name in each.split(",")]
     uses = ["--recurrence"] * recurrence + ["A b-file"] * (chosen == "bfile")
-    with given.runner() as runner, results_only():
-        sweeps = given.sweeps()
+    with results_only():
+        runner, sweeps = given.runner(), given.sweeps()
         sequences.check_request(sweeps, names)
         for use in uses:
             sequences.require_one_range(sweeps[0].grid.axes, use)
             if len(set(names)) > 1 or (not names and len(sweeps[0].job.meanings) > 1):
                 raise BadInput(f"{use} needs one figure. Name it with --figure.")
+    if detach_and_print(runner, sweeps, chosen == "json"):
+        return
+    with runner, results_only():
         results = runner.execute_all(sweeps, grid_name(sweeps))
     terms = sequences.Terms.of(sweeps, results).choose(names)
     if chosen == "table" and output is None and any(t.figures is None for t in terms.terms):

@@ -3,49 +3,16 @@
 import os
 from typing import Any
 
+from dominosweep.pipeline.answers.status import state_json
 from dominosweep.pipeline.cli.output import command_line, print_columns
 from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments
 from dominosweep.pipeline.files.formats import printable
 from dominosweep.pipeline.runs.locations import is_name, results_store
-from dominosweep.pipeline.runs.manifest import Manifest
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.figures import as_json, figure_text, meanings_of
 from dominosweep.pipeline.sweeps.outcome import Outcome
 from dominosweep.pipeline.wording import counted, scaled
-
-
-def state_json(run: StoredRun) -> dict[str, Any]:
-    """What `run`, `summary` and `status` all say about a run."""
-    manifest, inventory = run.manifest, run.inventory
-    return {
-        "name": run.store.name,
-        "path": run.store.shown,
-        "job": manifest.job,
-        "params": manifest.params,
-        "keep": manifest.keep.text,
-        "complete": inventory.complete,
-        "parts": manifest.parts,
-        "parts_done": len(inventory.done),
-        "items": str(manifest.items),
-        "items_done": str(inventory.items_done),
-        "rows_stored": str(inventory.rows_stored),
-    } | _adaptation_json(manifest)
-
-
-def _adaptation_json(manifest: Manifest) -> dict[str, Any]:
-    """Keys for a run that was given `--add` or `--from`."""
-    facts: dict[str, Any] = {"add": list(manifest.added)} if manifest.added else {}
-    if source := manifest.source:
-        facts["from"] = {
-            "path": source.shown,
-            "sha256": source.sha256,
-            "rows": str(source.rows),
-            "rows_left_out": str(max(source.rows_counted - source.rows, 0)),
-            "keep": source.keep,
-            "coverage": source.coverage,
-        }
-    return facts
 
 
 def summary_json(outcome: Outcome) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """dominosweep status"""
 
 import textwrap
+import time
+from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from dominosweep.pipeline.cli import options
 from dominosweep.pipeline.cli.output import print_columns, print_json
@@ -22,71 +25,123 @@ def status(
     ] = None,
     results: options.Results = None,
     keep: options.GridKeep = None,
+    watch: Annotated[
+        bool, Option("--watch", help="Follow until nothing runs; exit 1 if it is then unfinished.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show how far runs have come, and any failures."""
-    from dominosweep.pipeline.cli.grids import names_sweeps
+    """Show how far runs have come, whether they are alive, and any failures."""
+    from dominosweep.pipeline.answers.status import follow, status_json
+    from dominosweep.pipeline.cli.grids import names_sweeps, runs_of
+
+    is_grid = bool(words and names_sweeps(words))
+    grid = options.SweepOptions(words[0], words[1:], results=results, keep=keep) if words else None
+
+    def runs() -> list["StoredRun | None"]:
+        if grid is None:
+            return [run for _, run in _runs_in(results) if not isinstance(run, SweepError)]
+        return [run for _, run in runs_of(grid)] if is_grid else [one_run(words or [], results)]
+
+    is_finished = follow(runs) if watch else True
+    if grid is None:
+        _list_all(results, as_json)
+    elif is_grid:
+        _list_grid(grid, as_json)
+    else:
+        run = one_run(words or [], results)
+        print_json(status_json(run)) if as_json else describe(run, status_json(run))
+    if not is_finished:
+        raise Exit(1)
+
+
+def one_run(words: list[str], results: str | None) -> "StoredRun":
+    """The run that the words name."""
     from dominosweep.pipeline.runs.stored import open_named
 
-    if not words:
-        _list_all(results, as_json)
-    elif names_sweeps(words):
-        _list_grid(options.SweepOptions(words[0], words[1:], results=results, keep=keep), as_json)
-    elif len(words) > 1:
+    if len(words) > 1:
         raise BadInput("Name one run, or a job and its parameters as KEY=VALUE or KEY=A..B.")
-    elif as_json:
-        print_json(_state(open_named(words[0], results)))
-    else:
-        _describe(open_named(words[0], results))
+    return open_named(words[0], results)
 
 
-def _state(run: "StoredRun") -> dict[str, Any]:
-    from dominosweep.pipeline.cli.state import state_json
-    from dominosweep.pipeline.runs.history import failures
-
-    damaged = [{"part": part, "problem": text} for part, text in run.inventory.damaged.items()]
-    return state_json(run) | {"failures": failures(run.store, run.inventory), "damaged": damaged}
-
-
-def _describe(run: "StoredRun") -> None:
+def describe(run: "StoredRun", state: dict[str, Any]) -> None:
+    """Print a run's status for people."""
     from dominosweep.pipeline.cli.state import print_state
     from dominosweep.pipeline.files.formats import printable
 
-    state = _state(run)
     print_state(run)
+    for line in _activity_lines(state):
+        print(printable(line))
     for each in state["damaged"][:_LISTED]:
         print(f"Part {each['part']} is damaged: {each['problem']}")
     for number, each in enumerate(state["failures"][:_LISTED]):
         lines = [printable(line) for line in each["error"].splitlines()]
-        print(f"Part {each['part']} (items {each['start']} to {int(each['stop']) - 1}) failed:")
+        print(f"{_part_text(each)} failed:")
         print(textwrap.indent("\n".join(lines[-1:] if number else lines), "  "))
     if more := sum(len(state[kind][_LISTED:]) for kind in ("damaged", "failures")):
         print(f"--json lists {more:,} more.")
-    if not run.inventory.complete:
-        print(f"Resume with: {run.resume_command}")
+    if state["resume_command"]:
+        print(f"Resume with: {printable(state['resume_command'])}")
 
 
-def _list_all(results: str | None, as_json: bool) -> None:
-    from dominosweep.pipeline.files.formats import printable
+def _part_text(part: dict[str, Any]) -> str:
+    return f"Part {part['part']} (items {part['start']} to {int(part['stop']) - 1})"
+
+
+def _activity_lines(state: dict[str, Any]) -> Iterator[str]:
+    from dominosweep.pipeline.answers.status import pace_text
+    from dominosweep.pipeline.wording import counted, duration
+
+    if state["state"] == "complete":
+        return
+    last = ""
+    if state["last_activity"]:
+        ago = time.time() - datetime.fromisoformat(state["last_activity"]).timestamp()
+        last = f" Last active {duration(max(ago, 0))} ago, at {state['last_activity']}."
+    if state["state"] == "stopped":
+        yield f"Stopped.{last}"
+    else:
+        [first, *others] = state["clients"]
+        where = f"process {first['pid']} on {first['host']}"
+        where = f"batch job {first['batch_job']}, queued" if first["batch_job"] else where
+        yield f"Running: {counted(len(others) + 1, 'client') if others else where}.{last}"
+        yield f"  {pace_text([state])}"
+    if longest := state["longest_part"]:
+        yield f"  {_part_text(longest)} has run longest, for {duration(longest['seconds'])}"
+    if state["log"]:
+        yield f"Log: {state['log']}"
+
+
+def _runs_in(results: str | None) -> Iterator[tuple[str, "StoredRun | SweepError"]]:
     from dominosweep.pipeline.runs.locations import results_store, run_names
     from dominosweep.pipeline.runs.stored import open_at
 
     folder = results_store(results)
-    states, unreadable, lines = [], [], []
     for name in run_names(folder):
         try:
-            run = open_at(folder.child(name))
+            if run := open_at(folder.child(name)):
+                yield name, run
         except SweepError as error:
-            unreadable.append({"name": name, "problem": str(error)})
-            lines.append([printable(name), "unreadable", "", str(error)])
-            continue
-        if run is not None:
-            states.append(_state(run))
+            yield name, error
+
+
+def _list_all(results: str | None, as_json: bool) -> None:
+    from dominosweep.pipeline.answers.status import status_json
+    from dominosweep.pipeline.files.formats import printable
+    from dominosweep.pipeline.runs.locations import results_store
+
+    states, unreadable, lines = [], [], []
+    for name, run in _runs_in(results):
+        if isinstance(run, SweepError):
+            unreadable.append({"name": name, "problem": str(run)})
+            lines.append([printable(name), "unreadable", "", str(run)])
+        else:
+            states.append(status_json(run))
             lines.append(_line(run, states[-1]))
     if as_json:
         print_json({"runs": states, "unreadable": unreadable})
     else:
-        print(f"Runs in {folder.shown}:" if lines else f"There are no runs in {folder.shown}.")
+        folder = results_store(results).shown
+        print(f"Runs in {folder}:" if lines else f"There are no runs in {folder}.")
         print_columns(lines, right=[2])
 
 
@@ -95,28 +150,26 @@ def _line(run: "StoredRun", state: dict[str, Any]) -> list[str]:
     from dominosweep.pipeline.files.formats import printable
 
     word = "failed" if state["failures"] else "damaged" if state["damaged"] else "partial"
+    if state["state"] != "stopped":
+        word = state["state"] + (", failed parts" if state["failures"] else "")
     parts = f"{state['parts_done']:,}/{state['parts']:,} parts"
-    return [
-        printable(run.store.name),
-        "complete" if state["complete"] else word,
-        parts,
-        sweep_text(run),
-    ]
+    return [printable(run.store.name), word, parts, sweep_text(run)]
 
 
 def _list_grid(given: options.SweepOptions, as_json: bool) -> None:
+    from dominosweep.pipeline.answers.status import status_json
     from dominosweep.pipeline.cli.grids import runs_of, sweep_json
     from dominosweep.pipeline.files.formats import printable
 
     states, lines = [], []
     for sweep, run in runs_of(given):
-        states.append(_state(run) if run else sweep_json(sweep))
+        not_begun = {"state": "stopped", "seconds_left": None}
+        states.append(status_json(run) if run else sweep_json(sweep) | not_begun)
         absent = [printable(sweep.store.name), "not begun", "", ""]
         lines.append(_line(run, states[-1]) if run else absent)
     if as_json:
         print_json({"runs": states, "unreadable": []})
     else:
-        print(
-            f"{sum(state['complete'] for state in states):,} of {len(states):,} runs are complete:"
-        )
+        complete = sum(state["complete"] for state in states)
+        print(f"{complete:,} of {len(states):,} runs are complete:")
         print_columns(lines, right=[2])

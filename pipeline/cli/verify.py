@@ -36,9 +36,9 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Check every file of a run, and recompute a sample."""
+    from dominosweep.pipeline.answers.status import state_json
     from dominosweep.pipeline.answers.verify import STRAYS, set_strays_aside
     from dominosweep.pipeline.answers.verify import verify as check
-    from dominosweep.pipeline.cli.state import state_json
     from dominosweep.pipeline.execution.placement import Placement
     from dominosweep.pipeline.execution.runner import Runner
     from dominosweep.pipeline.runs.stored import open_named

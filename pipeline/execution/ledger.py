@@ -7,10 +7,18 @@ from typing import Any
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, note
 from dominosweep.pipeline.execution.messages import TaskSpec
+from dominosweep.pipeline.execution.work import Work
 from dominosweep.pipeline.files.progress import Meter
 from dominosweep.pipeline.files.storage import StorageError
 from dominosweep.pipeline.runs import history
-from dominosweep.pipeline.runs.folder import TALLY, Inventory, remove_parts, take_inventory
+from dominosweep.pipeline.runs.activity import forget_activities
+from dominosweep.pipeline.runs.folder import (
+    TALLY,
+    Inventory,
+    remove_parts,
+    take_inventory,
+    tally_file,
+)
 from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, Replaced
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.estimate import DiskWatch
@@ -51,6 +59,24 @@ class Ledger:
     def __post_init__(self) -> None:
         self.entry = history.Entry(self.run.store, self.facts)
         self.disk = DiskWatch(self.sweep, self.run, len(self.parts))
+        self.work = Work(
+            task_spec(self.sweep, self.run.manifest),
+            self.parts,
+            self,
+            proven=bool(self.run.inventory.done),
+            timeout=self.sweep.settings.get("part_timeout"),
+        )
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether all the parts that this command set out to compute are done."""
+        return self.parts_done >= len(self.parts)
+
+    def is_stored(self, part: int) -> bool:
+        """Whether a part that had no tally file at the start has one now."""
+        before = self.run.inventory
+        is_new = part not in before.damaged and part not in before.done
+        return is_new and self.run.store.read(tally_file(part)) is not None
 
     def done(self, part: int, host: str) -> None:
         """A part is stored."""
@@ -61,7 +87,7 @@ class Ledger:
         self.entry.count_part(host)
         self.disk.after_part(part)
 
-    def failed(self, part: int, error: str) -> None:
+    def failed(self, part: int, error: str, *, is_final: bool) -> None:
         """An attempt failed. It is recorded at once, since the run may go on for a week."""
         if part not in self._failing:
             self._failing.add(part)
@@ -69,7 +95,8 @@ class Ledger:
             if self.meter.failing <= _FAILURES_NOTED:
                 name = self.run.store.name
                 of = "" if name == self.meter.name else f" of {name}"
-                note(f"Part {part}{of} failed, and will be tried again; `status` shows why.")
+                what = "timed out" if is_final else "failed, and will be tried again"
+                note(f"Part {part}{of} {what}; `status` shows why.")
         with contextlib.suppress(StorageError):  # The command's own message has it too.
             history.record_failure(self.run.store, self.run.manifest, part, error)
 
@@ -82,14 +109,16 @@ class Ledger:
         with contextlib.suppress(Replaced):  # `result` reports it.
             self.entry.close()
 
-    def result(self, failures: dict[int, str], *, allow_code_change: bool) -> StoredRun:
+    def result(self, *, allow_code_change: bool) -> StoredRun:
         """The run as it is now. It raises unless all the parts that were asked for are there."""
         store, run = self.run.store, self.run
         if self.parts:
             run = StoredRun(store, take_inventory(store, run.manifest))
             self.confirm()
         missing = set(run.inventory.missing())
-        if failures := {part: error for part, error in failures.items() if part in missing}:
+        if failures := {
+            part: error for part, error in self.work.failures.items() if part in missing
+        }:
             raise RunFailed(failure_report(run, failures))
         others = run.inventory.codes - self.run.inventory.codes - {self.sweep.loaded.code}
         if others and not allow_code_change:
@@ -102,6 +131,9 @@ class Ledger:
                 f"Part {lost[0]} was computed, but {store.shown} does not hold it whole. Workers "
                 "must share the run's storage with this machine, not have a copy of it."
             )
+        if run.inventory.complete:
+            with contextlib.suppress(StorageError):
+                forget_activities(store)
         return run
 
     def is_disposable(self, error: SweepError) -> bool:

@@ -3,7 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple, TypedDict
 
+from dominosweep.pipeline.errors import RunFailed
 from dominosweep.pipeline.jobcode.loading import PackedJob
+
+
+class SchedulerLost(RunFailed):
+    """The scheduler has ended, or cannot be reached any more."""
 
 
 class TaskSpec(TypedDict):
@@ -25,17 +30,29 @@ class SpotCheck(TypedDict):
     seconds: float
 
 
-Request = int | SpotCheck | None
-"""A part to compute, a spot check, or None to ask only whether the worker is fit for the run."""
+class Parts(TypedDict):
+    """A request to compute some parts in order. Only tiny parts come several to a task."""
+
+    parts: list[int]
+    timeout: float | None
+    """How many seconds each may take."""
+
+
+TASK_SECONDS = 0.5
+"""A task begins no further part after this long, nor after a part that fails."""
+
+Request = Parts | SpotCheck | None
+"""None asks only whether the worker is fit for the run."""
 
 
 class Kind(StrEnum):
-    """How a task ended."""
+    """How the work on a part, or a check, ended."""
 
     DONE = "done"
     """The detail is the worker's host or, for a spot check that was cut short, a note."""
     FAILED = "failed"
     """The part may succeed when tried again."""
+    TIMED_OUT = "timed out"
     STOPPED = "stopped"
     UNFIT = "unfit"
     """The worker has other code or inputs, or does not see this start of the run."""
@@ -46,20 +63,21 @@ class Kind(StrEnum):
     """A spot check found a difference."""
 
 
-WireReply = tuple[str, str]
+WireReply = tuple[str, str, float]
 
 
 class Reply(NamedTuple):
-    """A task's result. Rows never travel back."""
+    """A task returns one for each part that it began, or for its check. Rows never travel back."""
 
     kind: Kind
     detail: str = ""
+    seconds: float = 0
 
     def to_wire(self) -> WireReply:
-        """As two plain strings."""
-        return self.kind.value, self.detail
+        """As plain data."""
+        return self.kind.value, self.detail, self.seconds
 
     @classmethod
-    def from_wire(cls, pair: WireReply) -> "Reply":
+    def from_wire(cls, wire: WireReply) -> "Reply":
         """The inverse of `to_wire`."""
-        return cls(Kind(pair[0]), pair[1])
+        return cls(Kind(wire[0]), wire[1], wire[2])

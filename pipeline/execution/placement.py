@@ -1,39 +1,15 @@
 """Where the user asked for the work to be done, and which share of it."""
 
-import contextlib
-import numbers
 import os
 from dataclasses import dataclass
 from typing import Any
 
+from dominosweep.pipeline.data.quantities import seconds, whole_number
 from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.files.storage import without_secrets
+from dominosweep.pipeline.files.text_file import user_path
 
 MAX_LOCAL_WORKERS = 1024
-
-
-def _number(given: object) -> float | None:
-    """The value of a number or of its text. True and False are not numbers here."""
-    if isinstance(given, str | numbers.Real) and not isinstance(given, bool):
-        with contextlib.suppress(ValueError, OverflowError):
-            return float(given)
-    return None
-
-
-def whole_number(given: object, least: int, most: int) -> int | None:
-    """2, 2.0 or "2" as an integer; None for anything else, or outside the limits."""
-    value = _number(given)
-    if value is None or not value.is_integer():
-        return None
-    exact = int(given) if isinstance(given, numbers.Integral) else int(value)
-    return exact if least <= exact <= most else None
-
-
-def seconds(given: object, option: str) -> float:
-    """A length of time that the user gave for `option`."""
-    value = _number(given)
-    if value is None or not value > 0:
-        raise BadInput(f"{option} {given!r}: it must be a number of seconds, more than 0.")
-    return value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +69,20 @@ class Placement:
     def is_local(self) -> bool:
         """Whether the workers are started on this machine."""
         return self.scheduler is None and self.profile is None and self.client is None
+
+    @property
+    def options(self) -> list[str]:
+        """The words of a command line that ask for it again, from any folder."""
+        scheduler = self.scheduler
+        if scheduler is not None and "://" not in scheduler and user_path(scheduler).exists():
+            scheduler = str(user_path(scheduler).absolute())
+        values = {
+            "--workers": self.workers,
+            "--scheduler": scheduler and without_secrets(scheduler),
+            "--cluster": self.profile and user_path(self.profile).absolute(),
+            "--wait": self.wait_seconds and f"{self.wait_seconds:g}",
+        }
+        return [word for flag, value in values.items() if value for word in (flag, str(value))]
 
     @property
     def local_workers(self) -> int:

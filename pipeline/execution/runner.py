@@ -2,30 +2,32 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from dominosweep.pipeline.data.params import input_files
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, note
+from dominosweep.pipeline.execution.heartbeat import Heartbeat, Stopped
 from dominosweep.pipeline.execution.ledger import Ledger, failure_report, task_spec
-from dominosweep.pipeline.execution.messages import Kind, SpotCheck
+from dominosweep.pipeline.execution.messages import Kind, SchedulerLost, SpotCheck
 from dominosweep.pipeline.execution.placement import Placement, Shard
 from dominosweep.pipeline.files.progress import Meter, showing
 from dominosweep.pipeline.files.storage import StorageError
 from dominosweep.pipeline.jobcode.loading import LoadedJob
 from dominosweep.pipeline.runs import history
+from dominosweep.pipeline.runs.activity import Activity
 from dominosweep.pipeline.runs.folder import Inventory, replace_run
 from dominosweep.pipeline.runs.manifest import MANIFEST, Replaced
 from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
-from dominosweep.pipeline.sweeps import admission, spot_check
+from dominosweep.pipeline.sweeps import admission, memory, spot_check
 from dominosweep.pipeline.sweeps.growth import Growth
 from dominosweep.pipeline.sweeps.outcome import Outcome, conclude
 from dominosweep.pipeline.sweeps.sweep import Sweep
 from dominosweep.pipeline.wording import counted
 
 if TYPE_CHECKING:
-    from dominosweep.pipeline.execution.dispatch import Dispatcher, Work
+    from dominosweep.pipeline.execution.dispatch import Dispatcher
 
 
 @dataclass(kw_only=True)
@@ -40,12 +42,16 @@ class Runner:
     progress: bool = True
     on_start: Callable[[], None] = lambda: None
     """Called when the workers are ready, just before the first part."""
+    detached: Activity | None = None
+    """Who this client is, if another process has started it."""
 
     _stack: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     _dispatcher: "Dispatcher | None" = None
     _shape: tuple[bool, int] = (False, 0)
     _warmed_up: object = None
     _growth: Growth = field(default_factory=Growth)
+    _tickers: list[Callable[[], None]] = field(default_factory=list)
+    _has_started: bool = False
 
     def __enter__(self) -> Self:
         if self.fresh and self.shard is not None:
@@ -60,7 +66,31 @@ class Runner:
         if self.fresh:
             admission.existing_manifest(sweep.store)
             return None
-        return admission.admit(sweep, allow_code_change=self.allow_code_change)
+        run = admission.admit(sweep, allow_code_change=self.allow_code_change)
+        size = sweep.manifest.part_size
+        is_open = run is not None and not run.inventory.complete
+        if run and is_open and "part_size" in sweep.settings and run.manifest.part_size != size:
+            raise BadInput(
+                f"{sweep.store.shown} was begun with parts of {run.manifest.part_size:,} items, "
+                f"not {size:,}. Leave out --part-size, or start again with --fresh."
+            )
+        return run
+
+    def activity(self, sweep: Sweep) -> Activity:
+        """The record by which a run's folder will know this client."""
+        client, timeout = Activity.of_this_process(), sweep.settings.get("part_timeout")
+        if self.detached is not None:
+            client.client, client.log = self.detached.client, self.detached.log
+        client.options = self.placement.options
+        client.options += ["--part-timeout", f"{timeout:g}"] if timeout else []
+        client.options += ["--detach"] if self.detached or sweep.settings.get("detach") else []
+        return client
+
+    def begin_without_workers(self, sweeps: Sequence[Sweep]) -> None:
+        """Give each sweep its run, for a client that will start later."""
+        for sweep in sweeps:
+            if self.check(sweep) is None:
+                self._begin(sweep, history.circumstances(self.command, sweep.loaded.code_hash), 0)
 
     def execute(self, sweep: Sweep) -> Outcome:
         """Compute whatever is missing from one run."""
@@ -111,13 +141,16 @@ class Runner:
         sweep = Sweep(loaded.job, bound.params, run.manifest, loaded, run.store, inputs)
         facts = history.circumstances(self.command, loaded.code_hash)
         ledger = Ledger(sweep, run, parts, facts, Meter(run.store.name, sweep.job.unit, 0, 0, 0))
-        [work] = self._compute([ledger], self._connect(sweep, len(parts)))
+        self._compute([ledger], self._connect(sweep, len(parts)))
+        work = ledger.work
         if work.error or work.failures:
             raise work.error or RunFailed(failure_report(run, work.failures))
 
     def _complete(
         self, unfinished: Sequence[tuple[Sweep, StoredRun | None, int]], name: str
     ) -> list[StoredRun | SweepError]:
+        for sweep, _, _ in unfinished if self.placement.is_local else ():
+            memory.refuse_if_too_large(sweep)
         first, shard = unfinished[0][0], self.shard or Shard()
         facts = history.circumstances(self.command, first.loaded.code_hash)
         meter, ledgers = Meter(name, first.job.unit, 0, 0, 0), []
@@ -131,35 +164,66 @@ class Runner:
                     note(f"{count} will be computed again: {problem}.")
                 parts = [part for part in run.inventory.missing() if offset + part in shard]
                 ledgers.append(Ledger(sweep, run, parts, facts, meter, created))
-            busy = [ledger for ledger in ledgers if ledger.parts]
-            works = self._compute(busy, self._connect(first, most)) if busy else []
+            if busy := [ledger for ledger in ledgers if ledger.parts]:
+                with self._heartbeat(busy):
+                    self._compute(busy, self._connect(first, most))
+        except Stopped as error:
+            self._advise_resuming(error, ledgers)
+            raise
         except SweepError as error:
             self._withdraw(ledgers, [error] * len(ledgers))
             if not ledgers:
                 first.store.remove_created_folders()
             elif isinstance(error, RunFailed) and any(ledger.parts_done for ledger in ledgers):
-                _advise_resuming(error, ledgers)
+                self._advise_resuming(error, ledgers)
             raise
         results: list[StoredRun | SweepError] = []
-        by_ledger = dict(zip(busy, works, strict=True))
         for ledger in ledgers:
-            work = by_ledger.get(ledger)
             try:
-                if work is not None and work.error is not None:
-                    if isinstance(work.error, StorageError) and ledger.parts_done:
-                        _advise_resuming(work.error, [ledger])
-                    raise work.error
-                failures = work.failures if work else {}
-                results.append(ledger.result(failures, allow_code_change=self.allow_code_change))
+                if (fault := ledger.work.error) is not None:
+                    if isinstance(fault, StorageError) and ledger.parts_done:
+                        self._advise_resuming(fault, [ledger])
+                    raise fault
+                results.append(ledger.result(allow_code_change=self.allow_code_change))
             except SweepError as error:
                 results.append(error)
         self._withdraw(ledgers, results)
         return results
 
+    @contextlib.contextmanager
+    def _heartbeat(self, ledgers: Sequence[Ledger]) -> Iterator[None]:
+        heartbeat = Heartbeat(
+            ledgers,
+            self.activity(ledgers[0].sweep),
+            lambda: self._dispatcher and self._dispatcher.workers,
+            is_shard=self.shard is not None,
+        )
+        with heartbeat, self._ticking(heartbeat.raise_if_stopped):
+            try:
+                yield
+            except Stopped:
+                self._close_cluster()  # `stop` returns when the heartbeat ends.
+                raise
+
+    @contextlib.contextmanager
+    def _ticking(self, ticker: Callable[[], None]) -> Iterator[None]:
+        self._tickers.append(ticker)
+        try:
+            yield
+        finally:
+            self._tickers.remove(ticker)
+
+    def _tick(self) -> None:
+        for ticker in self._tickers:
+            ticker()
+
     def _begin(self, sweep: Sweep, facts: dict[str, Any], parts: int) -> tuple[StoredRun, bool]:
-        """Write the manifest; also say whether the folder had no run before."""
+        """Write the manifest, and say whether the folder had no run before.
+
+        Workers for so many parts are awaited first, unless that is 0.
+        """
         store, provenance = sweep.store, facts | sweep.loaded.provenance
-        if self.placement.profile is None:
+        if parts and self.placement.profile is None:
             # A batch queue can take hours, so only there is the folder tried before the workers.
             self._connect(sweep, parts).wait_for_a_worker()
         while True:
@@ -171,14 +235,16 @@ class Runner:
             if run := self.check(sweep):  # Another client was a moment quicker.
                 return run, False
             if self.fresh and (old := admission.existing_manifest(store)):
-                # Nothing is deleted until there are workers fit to make it again.
-                self._connect(sweep, parts).check_workers(task_spec(sweep, old))
+                if parts:  # Nothing is deleted until there are workers fit to make it again.
+                    self._connect(sweep, parts).check_workers(task_spec(sweep, old))
                 manifest = sweep.manifest.started(provenance, replaces=True)
                 replace_run(store, old, manifest)
                 return StoredRun(store, Inventory(manifest)), False
 
     def _withdraw(self, ledgers: Sequence[Ledger], results: Sequence[object]) -> None:
         """If nothing came of any run, remove the folders that this command made."""
+        if self.detached is not None and self._has_started:
+            return  # Only the log in the folder says what went wrong.
         with contextlib.suppress(StorageError):
             if (
                 self.shard is None
@@ -192,15 +258,12 @@ class Runner:
                 for ledger in reversed(ledgers):
                     ledger.withdraw()
 
-    def _compute(self, ledgers: Sequence[Ledger], dispatcher: "Dispatcher") -> list["Work"]:
-        from dominosweep.pipeline.execution.dispatch import Work
-
+    def _compute(self, ledgers: Sequence[Ledger], dispatcher: "Dispatcher") -> None:
         ledgers[0].sweep.loaded.remember()
-        works, meter = [], ledgers[0].meter
+        works, meter = [ledger.work for ledger in ledgers], ledgers[0].meter
         for ledger in ledgers:
             ledger.disk.before_starting()
-            manifest, done = ledger.run.manifest, ledger.run.inventory.done
-            works.append(Work(task_spec(ledger.sweep, manifest), ledger.parts, ledger, bool(done)))
+            manifest = ledger.run.manifest
             total = len(ledger.parts) if self.shard else manifest.parts
             meter.parts += total
             meter.parts_done += total - len(ledger.parts)
@@ -210,28 +273,27 @@ class Runner:
         except RunFailed:
             ledgers[0].confirm()  # The fault may not be the worker's.
             raise
-        for ledger, work in zip(ledgers, works, strict=True):
+        for ledger in ledgers:
             if ledger.run.inventory.done:
-                work.error = self._spot_check(ledger, work, dispatcher)
+                ledger.work.error = self._spot_check(ledger, dispatcher)
         if all(work.error for work in works):
-            return works
+            return
+        self._has_started = True
         self.on_start()
         meter.restart()
         with contextlib.ExitStack() as stack:
             for ledger in ledgers:
                 stack.callback(ledger.close)
-            dispatcher.run(works, stack.enter_context(showing(meter, self.progress)))
-        return works
+            stack.enter_context(self._ticking(stack.enter_context(showing(meter, self.progress))))
+            dispatcher.run(works)
 
-    def _spot_check(
-        self, ledger: Ledger, work: "Work", dispatcher: "Dispatcher"
-    ) -> SweepError | None:
+    def _spot_check(self, ledger: Ledger, dispatcher: "Dispatcher") -> SweepError | None:
         """Why nothing may be added to the run, if a worker does not reproduce a finished part."""
         store, (*_, part) = ledger.run.store, ledger.run.inventory.fullest
         request = SpotCheck(
             part=part, floats=not self.allow_code_change, seconds=spot_check.BUDGET_SECONDS
         )
-        kind, detail = dispatcher.ask(work, request)
+        kind, detail, _ = dispatcher.ask(ledger.work, request)
         ledger.confirm()
         if kind == Kind.DIFFERS:
             return BadInput(spot_check.refusal(store, part, detail))
@@ -264,15 +326,20 @@ class Runner:
         if self._dispatcher is None:
             self._shape = (job.threads, workers)
             cluster = connect(placement, threads=job.threads, workers=workers)
-            self._dispatcher = Dispatcher(self._stack.enter_context(cluster))
+            self._dispatcher = Dispatcher(self._stack.enter_context(cluster), self._tick)
         return self._dispatcher
 
     def _close_cluster(self) -> None:
         self._stack.close()
         self._dispatcher = None
 
-
-def _advise_resuming(error: SweepError, ledgers: Sequence[Ledger]) -> None:
-    command = ledgers[0].run.resume_command if len(ledgers) == 1 else "the same command"
-    if not isinstance(error, Replaced):
-        error.args = (f"{error}\nFinished parts are kept. Resume with: {command}",)
+    def _advise_resuming(self, error: SweepError, ledgers: Sequence[Ledger]) -> None:
+        run, advice = ledgers[0].run, "Finished parts are kept."
+        if len(ledgers) > 1:
+            advice += " Resume with the same command."
+        elif isinstance(error, SchedulerLost) and self.placement.scheduler is not None:
+            advice += f" Add --scheduler for a new one. Resume with: {run.resume_with([])}"
+        else:
+            advice += f" Resume with: {run.resume_command}"
+        if not isinstance(error, Replaced):
+            error.args = (f"{error}\n{advice}",)

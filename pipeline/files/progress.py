@@ -38,6 +38,23 @@ class Meter:
         self._items_done += items
         self._seconds = time.monotonic() - self._started
 
+    @property
+    def started(self) -> float:
+        """The monotonic time from which the rate is counted."""
+        return self._started
+
+    @property
+    def items_per_second(self) -> float:
+        """The rate up to now, so it falls while no part ends."""
+        return self._items_done and self._items_done / (time.monotonic() - self._started + 1e-9)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until a part is done, and at least 1 while any remains."""
+        if not (rate := self.items_per_second):
+            return None
+        return max(self.items_left / rate, 1 if self.items_left else 0)
+
     def __str__(self) -> str:
         text, elapsed = (
             f"{self.parts_done:,}/{self.parts:,} parts",
@@ -46,11 +63,11 @@ class Meter:
         text += f", {self.failing:,} FAILED" if self.failing else ""
         if not self._items_done:
             return text if elapsed < 1 else f"{text}, {duration(elapsed)} so far"
-        rate = self._items_done / self._seconds
+        rate = self._items_done / max(self._seconds, 1e-9)  # Windows' clock ticks slowly.
         text += f", {scaled(rate, f' {self.unit}/s')}"
         if not self.items_left:
             return f"{text}, took {duration(self._seconds)}"
-        left, idle = self.items_left / rate, elapsed - self._seconds
+        left, idle = max(self.items_left / rate, 1), elapsed - self._seconds
         if idle > max(left, LINE_SECONDS):
             return f"{text}, none finished for {duration(idle)}"
         return f"{text}, {duration(left)} left"
@@ -62,7 +79,7 @@ class _Share(Meter):
     def __str__(self) -> str:
         elapsed, done = time.monotonic() - self._started, self.parts_done
         left = (
-            f", {duration(elapsed * (self.parts - done) / done)} left"
+            f", {duration(max(elapsed * (self.parts - done) / done, 1))} left"
             if 0 < done < self.parts
             else ""
         )

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import errno
 import os
 import re
 import shutil
@@ -13,6 +12,13 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from dominosweep.pipeline.errors import RunFailed, cause
+from dominosweep.pipeline.files.disk_calls import (
+    is_passing,
+    new_file,
+    read_whole,
+    retried,
+    sync_folder,
+)
 
 FOLDER = -1
 """The size under which `entries` lists a folder."""
@@ -22,6 +28,10 @@ _REMOVALS_PER_GUARD = 8
 
 class StorageError(RunFailed):
     """A file could not be read or written."""
+
+
+class PassingFault(StorageError):
+    """The same, for a reason that is likely to be gone in a moment."""
 
 
 def is_url(location: str) -> bool:
@@ -94,12 +104,17 @@ class Store(ABC):
         """A file opened for reading."""
 
     @abstractmethod
-    def writing(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
-        """A file that takes its name only if the block ends without an error."""
+    def writing(
+        self, name: str, *, sync: bool = True
+    ) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """A file that takes its name only if the block ends without an error.
 
-    def write(self, name: str, data: bytes) -> None:
+        Without `sync` it does not wait for the disk, and a power cut may damage the file.
+        """
+
+    def write(self, name: str, data: bytes, *, sync: bool = True) -> None:
         """Write or replace a whole file."""
-        with self.writing(name) as file:
+        with self.writing(name, sync=sync) as file:
             file.write(data)
 
     @abstractmethod
@@ -123,7 +138,8 @@ class Store(ABC):
 
     def _failure(self, action: str, name: str, error: BaseException) -> StorageError:
         where = f"{self.shown}/{name}".rstrip("/")
-        return StorageError(f"Cannot {action} {where}: {without_secrets(cause(error))}.")
+        kind = PassingFault if is_passing(error) else StorageError
+        return kind(f"Cannot {action} {where}: {without_secrets(cause(error))}.")
 
 
 class DiskStore(Store):
@@ -143,22 +159,26 @@ class DiskStore(Store):
         return DiskStore(Path(self.shown) / name)
 
     def entries(self, folder: str = "") -> dict[str, int]:
-        found = {}
-        try:
+        def sizes() -> dict[str, int]:
+            found = {}
             with os.scandir(self.path / folder) as listing:
                 for entry in listing:
-                    with contextlib.suppress(FileNotFoundError):
+                    try:
                         found[entry.name] = FOLDER if entry.is_dir() else entry.stat().st_size
+                    except FileNotFoundError:
+                        continue
+            return found
+
+        try:
+            return retried(sizes)
         except (FileNotFoundError, NotADirectoryError):
-            pass
+            return {}
         except OSError as error:
             raise self._failure("list", folder, error) from None
-        return found
 
     def read(self, name: str) -> bytes | None:
         try:
-            with open(f"{self.location}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
-                return file.readall()
+            return retried(read_whole, f"{self.location}/{name}")
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
@@ -167,60 +187,64 @@ class DiskStore(Store):
     @contextlib.contextmanager
     def reading(self, name: str) -> Iterator[IO[bytes]]:
         try:
-            file = (self.path / name).open("rb")
+            file = retried(lambda: (self.path / name).open("rb"))
         except OSError as error:
             raise self._failure("read", name, error) from None
         with file:
             yield file
 
     @contextlib.contextmanager
-    def writing(self, name: str) -> Iterator[IO[bytes]]:
-        with self._draft(name) as (file, draft):
-            yield file
-            _sync(file)
+    def writing(self, name: str, *, sync: bool = True) -> Iterator[IO[bytes]]:
+        target = self.path / name
+        with self._draft(name, sync) as draft:
+            with new_file(draft, sync) as file:
+                yield file
             # The draft exists before the guard is asked. So whoever first makes the guard fail,
             # and then deletes all drafts, knows that no earlier writer can still succeed.
             self.guard()
             try:
-                draft.replace(self.path / name)
+                retried(os.replace, draft, target)
             except FileNotFoundError:
                 self.guard()
                 # Another client finished the run, this part included, and swept the draft away.
-                if not (self.path / name).exists():
+                if not target.exists():
                     raise
 
     def create(self, name: str, data: bytes) -> bool:
         target = self.path / name
         self._created = [each for each in target.parents if not os.path.lexists(each)]
-        with self._draft(name) as (file, draft):
-            file.write(data)
-            _sync(file)
+        with self._draft(name, sync=True) as draft:
+            with new_file(draft, sync=True) as file:
+                file.write(data)
             try:
                 os.link(draft, target)
             except OSError:  # The file exists, or the file system has no hard links.
                 if target.exists():
                     return False
                 draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
             return True
 
     @contextlib.contextmanager
-    def _draft(self, name: str) -> Iterator[tuple[IO[bytes], Path]]:
+    def _draft(self, name: str, sync: bool) -> Iterator[Path]:
+        """A temporary path, for a file that the block renames. After an error it is deleted."""
         draft = self.path / temporary_name(name)
         try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("xb") as file:
-                yield file, draft
-            _sync_folder(draft.parent)
-        except OSError as error:
-            raise self._failure("write", name, error) from None
-        finally:
+            yield draft
+            if sync:
+                retried(sync_folder, draft.parent)
+        except BaseException as error:
             with contextlib.suppress(OSError):
                 draft.unlink()
+            if isinstance(error, OSError):
+                raise self._failure("write", name, error) from None
+            raise
 
     def remove(self, names: Iterable[str]) -> None:
         for name in self._removable(names):
             try:
-                (self.path / name).unlink(missing_ok=True)
+                retried((self.path / name).unlink, True)
             except OSError as error:
                 raise self._failure("delete", name, error) from None
 
@@ -235,20 +259,3 @@ class DiskStore(Store):
 
     def arrow_source(self, names: Iterable[str]) -> tuple[list[str], Any]:
         return [str(self.path / name) for name in names], None
-
-
-def _sync(file: IO[bytes]) -> None:
-    file.flush()
-    os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename last, so that a power cut cannot keep a part's tally and lose its rows."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network file systems cannot.
-            raise
-    finally:
-        os.close(descriptor)

@@ -16,6 +16,7 @@ from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, fenced, is_cu
 ROWS, TALLY, FAILURES, HISTORY = "rows", "tally", "_failures", "_history"
 MERGED_TALLY = "_tally.parquet"
 UNSEALED = "0" * 64
+_OUR_FILE = re.compile(r"part-\d{6}\.(parquet|json)|\d{8}T\d{6}Z-\w+\.(json|live|queue|stop|log)")
 _RECORD_START = b'{"checksum": "'
 
 
@@ -186,10 +187,7 @@ def remove_parts(store: Store) -> None:
     store.remove([MERGED_TALLY])
     for folder in (TALLY, ROWS, FAILURES, HISTORY):
         names = store.entries(folder)
-        ours = (
-            n for n in names if re.fullmatch(r"(part-\d{6}|\d{8}T\d{6}Z-\w+)\.(parquet|json)", n)
-        )
-        store.remove(f"{folder}/{name}" for name in ours)
+        store.remove(f"{folder}/{name}" for name in filter(_OUR_FILE.fullmatch, names))
     remove_drafts(store)
 
 

@@ -44,10 +44,10 @@ class Entry:
         self._name = f"{HISTORY}/{stamp}-{uuid.uuid4().hex[:12]}.json"
 
     def count_part(self, host: str) -> None:
-        """Note a finished part. The file is written when a host is new to it."""
+        """Note a finished part, and its host if known. The file is written when a host is new."""
         self._facts["parts"] += 1
-        if self._facts["parts"] == 1 or host not in self._facts["hosts"]:
-            self._facts["hosts"] = sorted({*self._facts["hosts"], host})
+        if self._facts["parts"] == 1 or (host and host not in self._facts["hosts"]):
+            self._facts["hosts"] = sorted({*self._facts["hosts"], host} - {""})
             self._save()
 
     def close(self) -> None:

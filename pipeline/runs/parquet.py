@@ -5,8 +5,10 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from dominosweep.pipeline.contract import INTEGER_TYPES, Column
 from dominosweep.pipeline.data.columns import (
@@ -18,6 +20,10 @@ from dominosweep.pipeline.data.columns import (
     to_arrow,
 )
 from dominosweep.pipeline.runs.folder import Record, seal
+
+GROUP_BYTES = 64 << 20
+"""The bound on a row group's numbers, and on its text. It sets the memory that a part needs."""
+_SMALL_GROUP = 1 << 10
 
 
 class Checksummed(io.RawIOBase):
@@ -68,27 +74,62 @@ def write_rows(sink: Checksummed, batches: Iterable[Arrays], columns: Sequence[C
 
 
 def _row_groups(batches: Iterable[Arrays], columns: Sequence[Column]) -> Iterator[pa.Table]:
-    """The rows in groups of a fixed size, so that the file's bytes do not depend on the batches.
+    """The rows in groups that depend on the rows alone, so that the file's bytes do too.
 
-    Each table shares the memory of the next.
+    A group ends at a fixed number of rows, or with the row that takes its text past the bound.
+    Each table may share the memory of the next.
     """
-    size = 1 << 16 if has_text(columns) else 1 << 20
-    group, filled = allocate(columns, size), 0
+    text = [column for column in columns if has_text([column])]
+    width = sum(np.dtype(column.type).itemsize for column in columns if column not in text)
+    size = min(1 << 16 if text else 1 << 20, GROUP_BYTES // max(width, 1))
+    group: Arrays = {}
+    filled = text_bytes = 0
     for batch in batches:
         taken, total = 0, length(batch)
-        if (filled, total) == (0, size):
+        if (filled, total) == (0, size) and not text:
             yield to_arrow(batch, columns)
             continue
+        # How much text the batch has before each of its rows, and in all.
+        before = _text_offsets(batch, text) if text else None
         while taken < total:
             count = min(total - taken, size - filled)
+            if before is not None:
+                limit = before[taken] + GROUP_BYTES - text_bytes
+                count = min(count, int(np.searchsorted(before, limit, side="right")) - taken)
+                text_bytes += int(before[taken + count] - before[taken])
+            _grow(group, columns, filled, filled + count, size)
             for name, values in group.items():
                 values[filled : filled + count] = batch[name][taken : taken + count]
             taken, filled = taken + count, filled + count
-            if filled == size:
-                yield to_arrow(group, columns)
-                filled = 0
+            if filled == size or text_bytes > GROUP_BYTES:
+                yield to_arrow({name: values[:filled] for name, values in group.items()}, columns)
+                group, filled, text_bytes = {} if text else group, 0, 0
     if filled:
         yield to_arrow({name: values[:filled] for name, values in group.items()}, columns)
+
+
+def _grow(group: Arrays, columns: Sequence[Column], filled: int, needed: int, most: int) -> None:
+    """Make room in the group. A tiny part gets tiny arrays, which are much quicker to make."""
+    if not group or length(group) < needed:
+        larger = allocate(columns, _SMALL_GROUP if needed <= _SMALL_GROUP else most)
+        for name, values in group.items():
+            larger[name][:filled] = values[:filled]
+        group.update(larger)
+
+
+def _text_offsets(batch: Arrays, columns: Sequence[Column]) -> NDArray[np.int64]:
+    """The running total of each row's bytes of text, from 0. Short integers count for nothing."""
+    sizes = np.zeros(length(batch) + 1, np.int64)
+    for column in columns:
+        values = batch[column.name]
+        if column.type == "string":
+            if not all(map(str.isascii, values)):
+                values = [each.encode(errors="replace") for each in values]  # type: ignore[assignment]
+            sizes[1:] += np.fromiter(map(len, values), np.int64)
+        elif values.dtype == object:
+            bits = np.fromiter(map(int.bit_length, values), np.int64)
+            sizes[1:] += np.where(bits > 64, bits * 3 // 10, 0)
+    return sizes.cumsum()
 
 
 def tally_bytes(groups: Arrays, columns: Sequence[Column], record: Record) -> bytes:
@@ -106,14 +147,24 @@ def read_bytes(data: bytes) -> pa.Table:
 
 
 def same_rows(first: IO[bytes], second: IO[bytes]) -> bool:
-    """Whether two of our files hold the same table. NaN equals itself here."""
+    """Whether two of our files hold the same table, however grouped. NaN equals itself here."""
     a, b = (pq.ParquetFile(file, pre_buffer=False) for file in (first, second))
-    if a.schema_arrow != b.schema_arrow or a.num_row_groups != b.num_row_groups:
+    if a.schema_arrow != b.schema_arrow or a.metadata.num_rows != b.metadata.num_rows:
         return False
+    theirs = (b.read_row_group(group, use_threads=False) for group in range(b.num_row_groups))
+    rest = pa.table({})
     for group in range(a.num_row_groups):
-        for x, y in zip(*(f.read_row_group(group, use_threads=False) for f in (a, b)), strict=True):
-            if pa.types.is_floating(x.type):
-                x, y = x.combine_chunks().view(pa.int64()), y.combine_chunks().view(pa.int64())
-            if not x.equals(y):
+        ours = a.read_row_group(group, use_threads=False)
+        while len(ours):
+            rest = rest if len(rest) else next(theirs)
+            count = min(len(ours), len(rest))
+            if not all(map(_same_values, ours[:count].columns, rest[:count].columns)):
                 return False
+            ours, rest = ours[count:], rest[count:]
     return True
+
+
+def _same_values(x: pa.ChunkedArray, y: pa.ChunkedArray) -> bool:
+    if pa.types.is_floating(x.type):
+        x, y = x.combine_chunks().view(pa.int64()), y.combine_chunks().view(pa.int64())
+    return bool(x.equals(y))

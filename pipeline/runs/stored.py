@@ -1,8 +1,9 @@
 """Opening a run that is in storage, and refusing one that cannot give a whole answer."""
 
+import contextlib
 import hashlib
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -17,7 +18,8 @@ from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments, validate
 from dominosweep.pipeline.data.tally import Accumulator, tally_columns
 from dominosweep.pipeline.errors import BadInput, RunFailed, Unfinished, note, suggest
-from dominosweep.pipeline.files.storage import Store
+from dominosweep.pipeline.files.storage import StorageError, Store
+from dominosweep.pipeline.runs.activity import activities
 from dominosweep.pipeline.runs.folder import (
     MERGED_TALLY,
     Inventory,
@@ -78,7 +80,14 @@ class StoredRun:
 
     @property
     def resume_command(self) -> str:
-        """A command that finishes the run, or words to that effect."""
+        """A command that finishes the run where it was last worked on, or words to that effect."""
+        with contextlib.suppress(StorageError):
+            if records := activities(self.store):
+                return self.resume_with(records[-1].options)
+        return self.resume_with([])
+
+    def resume_with(self, options: Sequence[str]) -> str:
+        """The same, with these options."""
         manifest, origin = self.manifest, self.manifest.provenance.get("origin")
         job = manifest.provenance.get("job_file") if origin == "file" else manifest.job
         if origin == "object" or any(type(v) in (list, dict) for v in manifest.params.values()):
@@ -88,7 +97,7 @@ class StoredRun:
         added = ["--add", ",".join(manifest.added)] if manifest.added else []
         source = ["--from", manifest.source.location] if manifest.source else []
         words = [str(job), *assignments(manifest.params), *source, *added, *keep, "--out", out]
-        return shlex.join(["dominosweep", "run", *words])
+        return shlex.join(["dominosweep", "run", *words, *options])
 
     @property
     def tally_columns(self) -> tuple[Column, ...]:
@@ -205,9 +214,10 @@ class StoredRun:
             first = next(iter(damaged.values()))
             problem += f", with {counted(len(damaged), 'damaged part')}: {first}"
         if not partial:
-            raise Unfinished(
-                f"{problem}. Ask for --partial, or finish it with: {self.resume_command}"
-            )
+            advice = f"finish it with: {self.resume_command}"
+            if any(each.is_alive for each in activities(self.store)):
+                advice = f"wait for it: dominosweep status {shlex.quote(self.store.shown)} --watch"
+            raise Unfinished(f"{problem}. Ask for --partial, or {advice}")
         note(f"Partial answer: {problem}.")
         return self
 

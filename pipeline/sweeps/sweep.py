@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 MAX_PARTS = 1_000_000
 MAX_ITEMS = 1 << 62
-NEWER_OPTIONS = ("add", "from_")
+NEWER_OPTIONS = ("add", "from_", "part_size", "part_timeout", "detach")
 """Keywords of `dominosweep.run` that give way to a job's parameter of the same name."""
 
 _DEFAULT_PARTS = 64
@@ -50,7 +50,7 @@ class Sweep(BoundJob):
     grid: Grid = field(default_factory=lambda: Grid({}, ()))
     """The grid that it is a point of. Without a range among the parameters, it has no axes."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """How its config says to run it."""
+    """How to run it: `part_size`, `part_timeout` and `detach`, where they were given."""
 
     @property
     def point(self) -> dict[str, int]:

@@ -29,6 +29,8 @@ from .pipeline.api import Run as Run
 from .pipeline.api import open_run as open_run
 from .pipeline.api import run as run
 from .pipeline.api import sequence as sequence
+from .pipeline.api import status as status
+from .pipeline.api import stop as stop
 from .pipeline.contract import Bounds as Bounds
 from .pipeline.contract import Claim as Claim
 from .pipeline.contract import Column as Column

@@ -9,7 +9,13 @@ from dominosweep.pipeline.files.toml_file import check_keys, read_toml
 
 MAX_WORKERS = 10_000
 _DAY = 86_400
-_KEYS = {"cluster": (str,), "workers": (int,), "wait_seconds": (int,), "options": (dict,)}
+_KEYS = {
+    "cluster": (str,),
+    "workers": (int,),
+    "wait_seconds": (int,),
+    "options": (dict,),
+    "client": (dict,),
+}
 _CLASSES = {
     "slurm": "dask_jobqueue.SLURMCluster",
     "pbs": "dask_jobqueue.PBSCluster",
@@ -29,6 +35,8 @@ class Profile:
     workers: int | None
     wait_seconds: int
     options: dict[str, Any]
+    client: dict[str, Any]
+    """The options that differ for the batch job of a detached client."""
 
     def cluster_class(self) -> Any:
         """Import the class."""
@@ -70,4 +78,6 @@ def read_profile(file: str) -> Profile:
     if table.get("wait_seconds", 1) < 1:
         raise BadInput(f"{file}: wait_seconds must be at least 1.")
     wait = table.get("wait_seconds", _DAY)
-    return Profile(file, name, table.get("workers"), wait, table.get("options", {}))
+    return Profile(
+        file, name, table.get("workers"), wait, table.get("options", {}), table.get("client", {})
+    )

@@ -1,0 +1,133 @@
+"""How far a run has come, whether anything is at work on it, and what has failed."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from dominosweep.pipeline.errors import note
+from dominosweep.pipeline.execution.live import live_clients
+from dominosweep.pipeline.runs.activity import Activity, activities
+from dominosweep.pipeline.runs.history import failures
+from dominosweep.pipeline.runs.manifest import Manifest
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.wording import counted, duration, scaled
+
+WATCH_SECONDS = 2.0
+_REPEAT_SECONDS = 60
+
+
+def state_json(run: StoredRun) -> dict[str, Any]:
+    """What `run`, `summary` and `status` all say about a run."""
+    manifest, inventory = run.manifest, run.inventory
+    return {
+        "name": run.store.name,
+        "path": run.store.shown,
+        "job": manifest.job,
+        "params": manifest.params,
+        "keep": manifest.keep.text,
+        "complete": inventory.complete,
+        "parts": manifest.parts,
+        "parts_done": len(inventory.done),
+        "items": str(manifest.items),
+        "items_done": str(inventory.items_done),
+        "rows_stored": str(inventory.rows_stored),
+    } | _adaptation_json(manifest)
+
+
+def _adaptation_json(manifest: Manifest) -> dict[str, Any]:
+    """Keys for a run that was given `--add` or `--from`."""
+    facts: dict[str, Any] = {"add": list(manifest.added)} if manifest.added else {}
+    if source := manifest.source:
+        facts["from"] = {
+            "path": source.shown,
+            "sha256": source.sha256,
+            "rows": str(source.rows),
+            "rows_left_out": str(max(source.rows_counted - source.rows, 0)),
+            "keep": source.keep,
+            "coverage": source.coverage,
+        }
+    return facts
+
+
+def status_json(run: StoredRun) -> dict[str, Any]:
+    """What `status` says of a run. It is all read from the run's folder."""
+    inventory = run.inventory
+    records = [] if inventory.complete else activities(run.store)
+    live = live_clients(records)
+    working = [each for each in live if each.batch_job is None]
+    state = "complete" if inventory.complete else "running" if live else "stopped"
+    rate = sum(each.items_per_second for each in working)
+    last = _timestamp(records[-1].updated) if records else run.manifest.provenance.get("finished")
+    return state_json(run) | {
+        "failures": failures(run.store, inventory),
+        "damaged": [{"part": part, "problem": text} for part, text in inventory.damaged.items()],
+        "state": state,
+        "last_activity": last,
+        "clients": [
+            {"host": None, "pid": None, "batch_job": each.batch_job}
+            if each.batch_job
+            else {"host": each.host, "pid": each.pid, "batch_job": None}
+            for each in live
+        ],
+        "workers": sum(each.workers for each in working),
+        "threads": sum(each.threads for each in working),
+        "items_per_second": float(rate),
+        "seconds_left": 0 if inventory.complete else _seconds_left(run, working, rate),
+        "longest_part": _longest_part(run, working),
+        "log": next((each.log for each in reversed(records) if each.log), None),
+        "resume_command": run.resume_command if state == "stopped" else None,
+    }
+
+
+def pace_text(states: Sequence[dict[str, Any]]) -> str:
+    """Workers, rate and time left. The runs of a grid share them, so the greatest is taken."""
+    workers, threads, rate, left = (
+        max(state[key] or 0 for state in states)
+        for key in ("workers", "threads", "items_per_second", "seconds_left")
+    )
+    words = [f"{counted(workers, 'worker')} with {counted(threads, 'thread')}"]
+    words = words if workers else ["waiting for workers"]
+    words += [scaled(rate, " items/s")] if rate else []
+    return ", ".join([*words, f"{duration(left)} left"] if left else words)
+
+
+def follow(runs: Callable[[], Sequence[StoredRun | None]]) -> bool:
+    """Report progress until none of the runs is running, and say whether all are complete."""
+    told, told_at = 0, float("-inf")
+    while True:
+        started, found = time.monotonic(), runs()
+        states = [status_json(run) for run in found if run]
+        if not (running := [state for state in states if state["state"] == "running"]):
+            return len(states) == len(found) and all(state["complete"] for state in states)
+        done, parts = (sum(state[key] for state in states) for key in ("parts_done", "parts"))
+        failed = sum(len(state["failures"]) for state in states)
+        if done != told or time.monotonic() > told_at + _REPEAT_SECONDS:
+            failures = f", {failed:,} FAILED" if failed else ""
+            note(f"{done:,}/{parts:,} parts{failures}, {pace_text(running)}")
+            told, told_at = done, time.monotonic()
+        # Looking at a large run takes long, and is not free on S3.
+        time.sleep(max(WATCH_SECONDS, 5 * (time.monotonic() - started)))
+
+
+def _seconds_left(run: StoredRun, working: list[Activity], rate: float) -> int | None:
+    """A lone client's own estimate covers its whole grid. Shards add their rates."""
+    if len(working) == 1 and working[0].seconds_left is not None:
+        return math.ceil(working[0].seconds_left)
+    return math.ceil((run.manifest.items - run.inventory.items_done) / rate) if rate else None
+
+
+def _longest_part(run: StoredRun, working: list[Activity]) -> dict[str, Any] | None:
+    done = set(run.inventory.done) if working else set()
+    running = [each.longest_part for each in working if each.longest_part]
+    for part, began in sorted(running, key=lambda each: each[1]):
+        if part not in done:
+            start, stop = run.manifest.span(part)
+            seconds = round(max(time.time() - began, 0.1), 1)
+            return {"part": part, "start": str(start), "stop": str(stop), "seconds": seconds}
+    return None
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,102 @@
+"""Leaving a run and coming back: --detach, status and stop."""
+
+import shlex
+import time
+
+import psutil
+import pytest
+
+import dominosweep
+from dominosweep.pipeline.files.storage import DiskStore
+from dominosweep.pipeline.runs.activity import activities
+from tests.harness import tables, wait_until
+from tests.services import free_port, still_running
+from tests.soak.processes import working_in
+
+RUN = ("run", "sample", "--out", "sample")
+
+
+@pytest.fixture
+def shell(shell):
+    """The shell does not know the clients that its commands detach; their folders do."""
+    yield shell
+    for run in (shell / "results").glob("*"):
+        for record in activities(DiskStore(run)):
+            if record.log and record.process_exists():
+                psutil.Process(record.pid).kill()
+
+
+def status(shell, name="sample"):
+    return dominosweep.status(shell / "results" / name)
+
+
+def test_a_detached_run_is_seen_alive_stopped_and_resumed_where_it_was(shell, sample_tables):
+    hold = shell.steer("hold-3")
+    started = shell.json(*RUN, "--workers", 2, "--detach")
+    assert (started["state"], started["resume_command"]) == ("running", None)
+    client = psutil.Process(started["clients"][0]["pid"])
+    wait_until(lambda: status(shell)["parts_done"] == 7 and status(shell)["longest_part"])
+    live = wait_until(lambda: (state := status(shell))["items_per_second"] and state)
+    assert (live["threads"], live["longest_part"]["start"]) == (2, "30")
+    assert live["seconds_left"] >= 1
+    text = shell.run("status", "sample").stdout
+    assert "Part 3 (items 30 to 39) has run longest" in text
+    assert "Resume" not in text
+    assert "running already" in shell.run(*RUN, "--detach").stderr
+
+    text = shell.run("stop", "sample").stdout
+    assert not still_running([client])
+    assert status(shell)["state"] == "stopped"
+    assert "stopped on request" in (shell / started["log"]).read_text()
+    resume = shlex.split(text.split("Resume with: dominosweep")[1])
+    assert resume[-3:] == ["--workers", "2", "--detach"]
+
+    hold.unlink()
+    shell.run(*resume)
+    ended = shell.json("status", "sample", "--watch")
+    assert (ended["state"], ended["seconds_left"]) == ("complete", 0)
+    assert tables(shell / "results/sample") == sample_tables
+    wait_until(lambda: not working_in(shell.folder))
+    assert "Complete: 8 parts" in max((shell / "results/sample/_history").glob("*.log")).read_text()
+
+
+def test_a_grid_is_detached_from_python_and_stopped_as_one(shell):
+    shell.steer("hold-1")
+    script = """if True:
+        import time, dominosweep
+        @dominosweep.function_job(size=lambda n: n, columns={"one": int})
+        def slow(item, n: int):
+            time.sleep(600)
+        runs = dominosweep.run(slow, n=range(1, 3), workers=1, detach=True)
+        assert [dominosweep.status(run)["state"] for run in runs] == ["running"] * 2
+    """
+    shell.python("-c", script)
+    assert dominosweep.stop(shell / "results/slow_n_2") == 1
+    assert [status(shell, f"slow_n_{n}")["state"] for n in (1, 2)] == ["stopped"] * 2
+    assert shell.run("stop", "slow_n_1").stdout.startswith("Nothing was running")
+    wait_until(lambda: not working_in(shell.folder))
+
+
+def test_a_detached_client_that_cannot_start_says_why_and_loses_nothing(stocked, sample_tables):
+    words = (*RUN, "--fresh", "--detach", "--wait", 0.1, "--scheduler", f"127.0.0.1:{free_port()}")
+    assert "Cannot reach the scheduler" in stocked.run(*words, status=1).stderr
+    assert tables(stocked / "results/sample") == sample_tables
+
+
+def test_a_client_is_taken_for_dead_once_its_process_is_gone_or_it_falls_silent(shell):
+    shell.steer("hold-0")
+    process = shell.start(*RUN)
+    wait_until(shell.log)
+    assert status(shell)["state"] == "running"
+    assert "status results/sample --watch" in shell.run("summary", "sample", status=1).stderr
+    process.kill()
+    wait_until(lambda: status(shell)["state"] == "stopped")
+    assert "Resume with" in shell.run("status", "sample", "--watch", status=1).stdout
+    store = DiskStore(shell / "results/sample")
+    [record] = activities(store)
+    record.machine = "another"
+    record.save(store, 60)
+    assert status(shell)["state"] == "running"
+    record.save(store, 0.001)
+    time.sleep(0.002)
+    assert status(shell)["state"] == "stopped"
