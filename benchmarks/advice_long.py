@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from benchmarks.measure import print_row
@@ -10,28 +11,24 @@ from benchmarks.table import Player, Tile, at_random, deal, heaviest, play
 from dominosweep import advise_move
 from dominosweep.jobs.common.numbers.intervals import ratio
 
-DEALS = {2: 1000, 4: 200}
+DEALS = {2: 500, 4: 200}
 """By the number of players. Each deal is played twice against each opponent."""
-SAMPLE = 50
+SAMPLE = 30
 """The deals examined for each move: far fewer than by default, so that many games can be played."""
 
 
 def adviser(players: int, double: int = 6, size: int = 7) -> Player:
     """A player who follows `advise_move`."""
 
+    @cache  # The same question comes up against each opponent.
+    def best(hand: tuple[Tile, ...], record: tuple[Tile | None, ...]) -> Tile | None:
+        options = {"players": players, "double": double, "hand_size": size, "sample": SAMPLE}
+        return advise_move(hand, record, score="outcome", points=False, **options).moves[0].tile
+
     def choose(hand: list[Tile], record: list[Tile | None], moves: list[Tile]) -> Tile:
-        if len(moves) == 1:
-            return moves[0]
-        advice = advise_move(
-            hand,
-            record,
-            players=players,
-            double=double,
-            hand_size=size,
-            points=False,
-            sample=SAMPLE,
-        )
-        return advice.moves[0].tile or moves[0]
+        tile = moves[0] if len(moves) == 1 else best(tuple(hand), tuple(record))
+        assert tile is not None
+        return tile
 
     return choose
 
@@ -54,9 +51,10 @@ def main(scratch: Path) -> None:
     """A row for each pairing, with the heaviest tile against random play as a baseline."""
     started = time.process_time(), time.perf_counter()
     for players, deals in DEALS.items():
+        advised = adviser(players)
         for name, ours, opponent in [
-            ("advice against random play", adviser(players), at_random),
-            ("advice against the heaviest tile", adviser(players), lambda rng: heaviest),
+            ("advice against random play", advised, at_random),
+            ("advice against the heaviest tile", advised, lambda rng: heaviest),
             ("the heaviest tile against random play", heaviest, at_random),
         ]:
             result = record_against(players, ours, opponent)

@@ -62,7 +62,10 @@ class MoveSolver:
         turned = (seats - view.seat) % view.players
         self._arrays = np.array(tiles_of(view.double)), turned, np.array(moves)
         rules = rule_table("block", "points" if points else "outcome", view.players)
-        self._state = new_state(rules, len(seats), view.double + 1, len(seats))
+        # Short searches run fastest in a small table, which stays in the nearest cache. Two more
+        # tiles about double a search, and two players have more choices than four.
+        exponent = max(len(seats) // 2 + (5 if view.players == 4 else 7), 15)
+        self._state = new_state(rules, len(seats), view.double + 1, len(seats), 1 << exponent)
         next(self.solve(np.empty((0, len(seats)), np.uint8)))
 
     def solve(self, deals: TileNumbers) -> Iterator[Solved]:

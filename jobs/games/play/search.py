@@ -28,13 +28,18 @@ _TileRecord = tuple[int, int, int, int, int]
 """The fields of `search_state.TILE`."""
 
 
-def new_state(rules: RuleTable, places: int, values: int, depth: int) -> State:
-    """Memory for games with at most so many places in a mask, values, and tiles to play."""
+def new_state(
+    rules: RuleTable, places: int, values: int, depth: int, table_bytes: int = MAX_TABLE_BYTES
+) -> State:
+    """Memory for games with at most so many places in a mask, values, and tiles to play.
+
+    The table starts with FIRST_TABLE_BYTES, or with `table_bytes` if that is less.
+    """
     width, players = -(-places // 64), len(rules.sides)
     search = np.zeros(1, layout.SEARCH)
     for name in ("passing", "points", "opposed"):
         search[name] = getattr(rules, name)
-    fitting = max(FIRST_TABLE_BYTES // (8 * (UNPLAYED + width)), 2)
+    fitting = max(min(FIRST_TABLE_BYTES, table_bytes) // (8 * (UNPLAYED + width)), 2)
     return State(
         words=(0,) if width == 1 else np.zeros(width, np.int8),
         search=search,

@@ -151,11 +151,11 @@ def test_more_work_than_the_budget_is_sampled(monkeypatch):
 
 def test_the_adviser_sees_only_its_own_seat():
     """Whatever the others hold, the same tiles and record give the same question and answer."""
-    rng, follow, first_turns = random.Random(3), adviser(4, 4, 3), []
+    rng, first_turns = random.Random(3), []
     own, lead = [(0, 1), (0, 2), (3, 4)], (0, 0)
 
     def watched(*shown):
-        first_turns.append((shown, follow(*shown)))
+        first_turns.append((shown, adviser(4, 4, 3)(*shown)))
         return first_turns[-1][1]
 
     rest = [tile for tile in tiles_of(4) if tile not in (*own, lead)]
