@@ -1,10 +1,12 @@
-"""Is the advice any good? It plays seeded deals, from both sides, against simple players."""
+"""Is the advice any good? It plays seeded deals, from both sides, against simple players.
+
+It takes minutes: python -m benchmarks.advice_long
+"""
 
 import random
 import time
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 from benchmarks.measure import print_row
 from benchmarks.table import Player, Tile, at_random, deal, heaviest, play
@@ -47,7 +49,7 @@ def record_against(players: int, ours: Player, opponent: Callable[[random.Random
     return f"{share:.1%} won ({low:.1%} to {high:.1%}), {ties / (2 * len(wins)):.1%} tied"
 
 
-def main(scratch: Path) -> None:
+def main() -> None:
     """A row for each pairing, with the heaviest tile against random play as a baseline."""
     started = time.process_time(), time.perf_counter()
     for players, deals in DEALS.items():
@@ -61,3 +63,7 @@ def main(scratch: Path) -> None:
             print_row(f"{players} players, {2 * deals:,} games: {name}", result)
     cpu, wall = time.process_time() - started[0], time.perf_counter() - started[1]
     print_row("all these games", f"{cpu:.0f} s of CPU, {wall:.0f} s in all")
+
+
+if __name__ == "__main__":
+    main()
