@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 from dominosweep.jobs.common.text.forms import Fit, Misfit, Reading, choose
@@ -22,6 +22,7 @@ NAME = re.compile(r"\s*+([^\W\d][\w ']*+):[ \t]++(?=[^:]*$)")
 _COMMENT = re.compile(r"^[ \t]*+#(?:[ \t].*)?$", re.MULTILINE)
 _FILLED_LINE = re.compile(r"[^\s,;](?:.*[^\s,;])?")
 _WORDY = re.compile(r"""["']?[^\W\d].{0,200}""")
+_NUMBERS = re.compile(r"\d\W+\d|\b\d\d\W*$")  # What could be a tile in `pairs` or `digits`.
 _DELIMITER = re.compile("[,;\t]")
 _COLUMN_NAME = (
     r"(?:(?:left|right|first|second|top|bottom|high|low|from|to|source|target|end|side|half|value"
@@ -124,6 +125,7 @@ def _tiles(text: str) -> Reading[Hand]:
 
 
 def _digits(text: str) -> Reading[Hand]:
+    """Two digits to a tile. `12 23` alone is read so by default, though it is also a pair."""
     reading = _with_headings(text, notation.digits)
     if re.fullmatch(r"\s*+\d\d +\d\d\s*+", text):
         return replace(reading, fit=Fit.DEFAULT)
@@ -131,8 +133,9 @@ def _digits(text: str) -> Reading[Hand]:
 
 
 def _pairs(text: str) -> Reading[Hand]:
+    """One tile to a line. Under column names, their delimiter lets a word have spaces in it."""
     lines = _first_lines(text)
-    names = [line for line in lines[:-1] if _are_column_names(line[0])]
+    names = [line for line in lines[:-1] if _COLUMN_NAMES.fullmatch(line[0][:200])]
     if not (names and (delimiter := _DELIMITER.search(names[-1][0]))):
         return _with_headings(text, notation.pairs)
 
@@ -150,7 +153,9 @@ def _pairs(text: str) -> Reading[Hand]:
 
 def _counted(text: str) -> Reading[Hand]:
     """A line that gives the number of tiles, and then the tiles."""
-    if not (count := re.match(r'[\s,;]*+"?([0-9]{1,9})"?[ \t,;]*+\n(?=[\s,;]*+[^\s,;])', text)):
+    if not (
+        count := re.match(r'[\s,;]*+"?([1-9][0-9]{0,8})"?[ \t,;]*+\n(?=[\s,;]*+[^\s,;])', text)
+    ):
         raise Misfit
     number, misfit = text.count("\n", 0, count.end()), Misfit()
     for each in (notation.tiles, notation.digits, notation.pairs):
@@ -184,10 +189,14 @@ def _with_headings(text: str, tiles_in: Notation) -> Reading[Hand]:
         else:
             headings, below, hand = [], text, whole
     notes = tuple(f"Read line {_number(line)}, {line[0]!r}, as a heading." for line in headings)
-    doubt = _stray_line(below, hand, tiles_in) or _missing_number(below, hand)
+    doubt = _missing_number(below, hand) or _stray_line(below, hand, tiles_in)
     # Two column names say that each row is one tile, even if it is `10,12`.
     is_table = has_columns and _DELIMITER.search(headings[-1][0])
-    if is_table and tiles_in is notation.digits and len(hand) > len(_FILLED_LINE.findall(below)):
+    if (
+        is_table
+        and tiles_in is notation.digits
+        and len(hand) == 2 * len(_FILLED_LINE.findall(below))
+    ):
         raise Misfit
     return Reading(hand, opening(hand), notes, doubt=doubt)
 
@@ -198,18 +207,13 @@ def _first_lines(text: str) -> list[re.Match[str]]:
 
 def _headings(lines: list[re.Match[str]]) -> list[re.Match[str]]:
     """The lines down to the names of the columns; or else the first lines that hold no tile."""
-    found: list[re.Match[str]] = []
-    for line in lines[:-1]:
-        if not _WORDY.fullmatch(line[0]) or TILE.match(line[0]):
-            break
-        found.append(line)
-        delimited = [each for each in found if _DELIMITER.search(each[0])]
-        if delimited == [line] and _are_column_names(line[0]):
-            return found
-    for place, line in enumerate(found):
-        if TILE.search(line[0]) or re.search(r"\d\W+\d|\b\d\d\W*$", line[0]):
-            return found[:place]
-    return found
+    wordy = list(takewhile(lambda m: _WORDY.fullmatch(m[0]) and not TILE.match(m[0]), lines[:-1]))
+    for end in range(len(wordy), 0, -1):
+        *titles, last = (line[0] for line in wordy[:end])
+        is_header = _COLUMN_NAMES.fullmatch(last) or (end == len(wordy) and _are_column_names(last))
+        if is_header and not any(map(_DELIMITER.search, titles)):
+            return wordy[:end]
+    return list(takewhile(lambda m: not (TILE.search(m[0]) or _NUMBERS.search(m[0])), wordy))
 
 
 def _are_column_names(line: str) -> bool:

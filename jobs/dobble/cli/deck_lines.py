@@ -15,7 +15,7 @@ MOST_HEADINGS, MOST_FOOTERS = 5, 3
 
 _LABEL = re.compile(
     r"card\s*#?\s*\d+\s*[-:.)=,;\s]\s*|\d+\s*[:.)]\s+|\d+:(?!\d\d\b)|[-*\u2022]\s+"
-    r"|\d+\s+(?:-+>?|=>?)\s+|\d+\s*[-=.)]?\s*(?=[\[({].*[,\s].*[\])}],?$)",
+    r"|\d+\s+(?:-+>?|=>?)\s+|\d+\s*[-=.)]?\s*(?=[\[({][^,\s]*+[,\s].*[\])}],?$)",
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"[\[({]([^][(){}]*)[\])}],?")
@@ -128,8 +128,10 @@ def _has_blank_corner(lines: list[Line], cards: list[list[str]]) -> bool:
 
 def _end_of_cards(lines: list[Line], cards: list[list[str]], usual: str | None) -> int:
     """How many lines come before the footer."""
-    for end in range(max(len(cards) - MOST_FOOTERS, 2), len(cards)):
-        above = set(chain.from_iterable(cards[min(MOST_HEADINGS, end // 3) : end]))
+    earliest = max(len(cards) - MOST_FOOTERS, 2)
+    above = set(chain.from_iterable(cards[min(MOST_HEADINGS, earliest // 3) : earliest]))
+    for end in range(earliest, len(cards)):
+        above.update(cards[end - 1])
         is_set_off = lines[end][0] - lines[end - 1][0] > lines[end - 1][0] - lines[end - 2][0]
         if all(
             _is_footer(lines[n][1], cards[n], above, len(cards[end - 1]), usual, is_set_off)

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import islice
+from decimal import Decimal
+from itertools import chain, islice
 from typing import NamedTuple
 
 from dominosweep.jobs.common.text.forms import Misfit, Reading
@@ -23,6 +24,8 @@ _TOKEN = re.compile(
 _ARROW = re.compile(r"-++>?|\u2192")
 _JOINED = re.compile(r".+[-|:>\u2192].+|\(.*\)")
 _NUMBERS = re.compile(r"(?:[-+]?(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?\d++)?+(?: |$))++", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.0+)?|[-+]?[0-9](\.[0-9]+)?[eE][-+][0-9]{1,2}")
+_MISSING = re.compile(r"nan|inf|n/?a|null|none|\?", re.IGNORECASE)
 _INTEGER = re.compile(r"[-+]?\d+")
 _LONE_VERTEX = re.compile(r"\w|\w[^\WA-Z]*(?: \w+)*|\w+\d")
 _ERROR_CELL = re.compile(r'(?:^|[,;\t])"?(#(?:N/A|DIV/0!|NAME\?|(?:NULL|NUM|REF|VALUE)!))')
@@ -86,16 +89,17 @@ def read(rows: list[Row]) -> Reading[Graph]:
         rows = [row._replace(cells=row.cells[:2]) for row in rows]
     if not rows:
         raise Misfit("there are no edges. Write one to a line, like: 0 1", reach=0)
-    spellings: dict[Value, str] = {}
+    spellings: dict[Decimal | str, str] = {}
     for row in rows:
         for name in row.cells:
-            if (other := spellings.setdefault(value_of(name), name)) != name:
+            meaning = Decimal(name) if _NUMBER.fullmatch(name) else name
+            if (other := spellings.setdefault(meaning, name)) != name:
                 problem = f"has {name[:40]}, but {other[:40]} came before. Use one name."
                 raise BadInput(row.about(problem))
     edges = [(value_of(row.cells[0]), value_of(row.cells[1])) for row in rows if row.cells[1:]]
-    graph = Graph(list(spellings), edges)
+    graph = Graph(list(map(value_of, spellings.values())), edges)
     notes += islice(_slips(rows, graph), _MOST_NOTES)
-    doubt = doubt or next(_lone_names(rows), "")
+    doubt = doubt or next(chain(_lone_names(rows), _missing_names(rows, graph)), "")
     return Reading(graph, f"an edge list of {graph.size}", tuple(notes), doubt=doubt)
 
 
@@ -180,7 +184,8 @@ def _odd_lines(rows: list[Row]) -> Iterator[str]:
         return
     for row, rest, role in ((rows[0], rows[1:], "heading"), (rows[-1], rows[:-1], "footer")):
         names = {name for each in rest for name in each.cells[:2]}
-        if row.has_data or not names.isdisjoint(row.cells[:2]):
+        is_letter = role == "footer" and len("".join(row.cells)) == 1  # A vertex on no edge.
+        if row.has_data or is_letter or not names.isdisjoint(row.cells[:2]):
             continue
         is_wordy = not _NUMBERS.fullmatch(" ".join(row.cells[:2]))
         if is_wordy and (all(map(_NUMBERS.fullmatch, names)) or _header(rest)):
@@ -200,6 +205,15 @@ def _lone_names(rows: list[Row]) -> Iterator[str]:
             yield row.about("may be an edge or a vertex. Write two names, like: 0 1.")
         if not on_edges and not _LONE_VERTEX.fullmatch(row.cells[0]):
             yield row.about("may be a vertex, or a graph in a form that is damaged or unknown.")
+
+
+def _missing_names(rows: list[Row], graph: Graph) -> Iterator[str]:
+    """Doubts about `NaN` and the like, where every other vertex is an integer."""
+    words = [name for name in graph.vertices if isinstance(name, str)]
+    if len(words) < len(graph.vertices) and all(map(_MISSING.fullmatch, words)):
+        for row in rows:
+            if not set(words).isdisjoint(row.cells):
+                yield row.about("may have a missing number. Fill it in.")
 
 
 def _slips(rows: list[Row], graph: Graph) -> Iterator[str]:

@@ -18,8 +18,12 @@ BoardLike = Board | str | Iterable[Iterable[object]]
 
 _NEAR = 80  # Every command but `play` takes a frame of this side.
 _LIST_START = re.compile(r"""(?m)^[ \t]*[\[({](?=\s*[\[({"'\d-])""")
-_PAIR = r'[(\[]? *"?(-?\d{1,9})"?(?: *[,;\t] *| +)"?(-?\d{1,9})"? *[)\]]?[\s,;]*'
-_AXES = re.compile(r'"?(row|r|x|i|y)"?[\s,;]+"?(col|column|c|y|j|x)"?[\s,;]*', re.IGNORECASE)
+_NUMBER = r'"?(-?\d{1,9})(?:\.0+)?"?'
+_PAIR = rf"[(\[]? *{_NUMBER}(?: *[,;\t] *| +){_NUMBER} *[)\]]?[\s,;]*"
+_PAIRS = re.compile(rf"{_PAIR}|(?:(?=\(){_PAIR})++")
+_ABOVE_PAIRS = re.compile(
+    r'\d{1,9}|"?(row|r|x|i|y)"?[\s,;]+"?(col|column|c|y|j|x)"?[\s,;]*', re.IGNORECASE
+)
 
 
 class _Text(NamedTuple):
@@ -135,21 +139,28 @@ def _coordinates(given: _Text) -> Reading[Board]:
     """The cells as (row, col) pairs: in a list, or one to a line, perhaps under their count."""
     if given.cells is not None:
         raise Misfit
-    lines = [line.strip() for line in given.text.split("\n") if line.strip(" \t,;")]
-    count = int(lines.pop(0)) if lines and re.fullmatch(r"\d{1,9}", lines[0]) else None
-    has_heading = count is not None or bool(lines and _AXES.fullmatch(lines[0]) and lines.pop(0))
-    is_pairs = all(re.fullmatch(rf"{_PAIR}|(?:(?=\(){_PAIR})++", line) for line in lines)
-    found = [pair for line in lines if is_pairs for pair in re.finditer(_PAIR, line)]
-    cells = [(int(row), int(col)) for row, col in map(re.Match.groups, found)]
-    cells = cells or _pairs(_bracketed(given.text))
+    numbered = enumerate(given.text.split("\n"), 1)
+    lines = [(number, line.strip()) for number, line in numbered if line.strip(" \t,;")]
+    heading = lines.pop(0)[1] if lines and _ABOVE_PAIRS.fullmatch(lines[0][1]) else ""
+    strays = [(number, line) for number, line in lines if not _PAIRS.fullmatch(line)]
+    if not strays:
+        pairs = (pair for _, line in lines for pair in re.finditer(_PAIR, line))
+        cells = [(int(pair[1]), int(pair[2])) for pair in pairs]
+    elif re.search(r"[\[({]\s*[\[({]|\)\s*\]", given.text):
+        cells = _pairs(_bracketed(given.text))
+    else:
+        # Digits above 1 show that pairs were meant, and not a grid of two columns.
+        is_meant = 2 * len(strays) < len(lines) and re.search("[2-9]", lines[-1][1] + lines[-2][1])
+        number, line = strays[0]
+        problem = f"Line {number}: {line[:40]!r} is not a cell. Write its row and column, like 0 1."
+        raise Misfit(problem, reach=2 if is_meant else -1)
     if len(cells) < 2:
         raise Misfit
-    if count not in (None, len(cells)):
-        raise Misfit(f"{count} cells were announced and {len(cells):,} found.", reach=2)
-    reading = _placed(cells)
-    (rows, cols), rest = cells[0], cells[1:]
-    is_bare = found and not has_heading and lines[0][0].isdigit()
-    if is_bare and all(row <= rows and col <= cols for row, col in rest):
+    if heading.isdigit() and int(heading) != len(cells):
+        raise Misfit(f"{heading} cells were announced and {len(cells):,} found.", reach=2)
+    reading, (rows, cols) = _placed(cells), cells[0]
+    is_bare = not heading and lines[0][1][0].isdigit()
+    if is_bare and all(row <= rows and col <= cols for row, col in cells):
         return replace(reading, doubt=f"The first pair, {rows} {cols}, could be the board's size.")
     return reading
 

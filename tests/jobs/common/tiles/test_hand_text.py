@@ -66,6 +66,8 @@ def test_every_notation_gives_the_same_hand(text):
         ("cafe\u0301-b' caf\u00e9-b''", [("caf\u00e9", "b'"), ("caf\u00e9", "b''")]),
         ("Menu list\nleft,right\nice cream,tea", [("ice cream", "tea")]),
         ("x\u00b2-x2", [("x\u00b2", "x2")]),
+        ("My hand\nb b\nb c", [("b", "b"), ("b", "c")]),
+        ("03\n45\n40\n05", [(0, 3), (4, 5), (4, 0), (0, 5)]),
         ("a b", [("a", "b")]),
         ("[1, 2]", [(1, 2)]),
         ("[]", []),

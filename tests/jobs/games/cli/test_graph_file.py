@@ -63,6 +63,8 @@ def test_names_may_hold_spaces_and_stand_alone():
         ("1 2\n2 3\n0", "line 3 as the end"),
         ("1 2\n2 3\n-1 -1", "line 3 as the end"),
         ("1 2\n2 3\nall done", "may be a footer"),
+        ("0,1\n1,2\n2,NaN\n2,3", "line 3: '2,NaN' may have a missing number"),
+        ("0,1\n1E+00,2", "but 1 came before"),
         ("a b c\nb d e", "more than two names"),
         ("Ch\nC~", "2 graphs in graph6"),
         ("IheA@GU", "damaged or unknown"),
@@ -80,7 +82,7 @@ def test_what_could_be_misread_is_refused(text, message):
 def test_what_may_be_a_slip_is_remarked_on():
     assert read("Zo\u00eb a\nZoe\u0308 b").value.vertices == ["Zo\u00eb", "a", "b"]
     assert read("ann bob\nBob cy").notes == ("Read 'bob' and 'Bob' as two vertices.",)
-    assert "'NaN' as a vertex, though" in read("0,1\n1,2\n2,NaN").notes[0]
+    assert "'l' as a vertex, though" in read("0,1\n1,2\n2,l").notes[0]
     assert "If it gives sizes" in read("3 7\n0 1\n1 2").notes[0]
 
 

@@ -98,6 +98,7 @@ def test_a_first_row_of_two_ones_is_not_a_size():
         ('["..." "..."]', "not valid JSON"),
         ("8 8\n0 0\n7 7", "8 8, could be the board's size"),
         ("3\n0 0\n0 2", "3 cells were announced and 2 found"),
+        ("0,0\n0,NaN\n0,2\n0,3", "Line 2: '0,NaN' is not a cell"),
         ("(0, 2) (0, 3) (0, 2)", "listed twice"),
         (
             "[(0, 0), (0, 1), (1, 0), (1, 1)]",
