@@ -92,6 +92,8 @@ def json_problem(error: ValueError) -> str:
 def markdown_table(lines: Sequence[Line]) -> list[tuple[int, list[str]]]:
     """The line and the cells of each row of a Markdown table, its header first; or nothing.
 
+    If there is no rule under a header, the header has no cells.
+
     >>> markdown_table([(1, "| a | b |"), (2, "|---|--:|"), (3, "| 1 | 2 |")])
     [(1, ['a', 'b']), (3, ['1', '2'])]
     """
@@ -99,6 +101,8 @@ def markdown_table(lines: Sequence[Line]) -> list[tuple[int, list[str]]]:
         if "|" in text and _RULE.fullmatch(text):
             rows = [lines[place - 1], *(line for line in lines[place + 1 :] if "|" in line[1])]
             return [(number, _markdown_cells(row)) for number, row in rows]
+    if len(lines) > 1 and all(text[0] == text[-1] == "|" for _, text in lines):
+        return [(0, []), *((number, _markdown_cells(row)) for number, row in lines)]
     return []
 
 

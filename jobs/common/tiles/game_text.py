@@ -105,7 +105,7 @@ def _not_players(lines: dict[int, str]) -> Iterator[str]:
     """Doubts about lines whose label is not a new player's name."""
     seen = set()
     for number, line in lines.items():
-        if not (label := _LABEL.match(line)) or TILE.match(line):
+        if not (label := _LABEL.match(line)) or (TILE.match(line) and ": " not in line):
             continue
         name = label[1].strip()
         if _CHAIN.search(name):

@@ -75,7 +75,10 @@ def json_list(text: str) -> list[Any]:
     if isinstance(data, dict) and len(data) == 1:
         [data] = data.values()
     if not isinstance(data, list):
-        raise BadInput("this JSON object is not a list of tiles. Write one like [[1, 2], [2, 3]].")
+        raise BadInput(
+            "this JSON object is not a list of tiles. Write a hand like [[1, 2], [2, 3]], and a "
+            "game as a list of hands."
+        )
     return data
 
 

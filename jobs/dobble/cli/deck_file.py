@@ -103,10 +103,15 @@ def _markdown(source: _Source) -> Reading[Table]:
     if "|" not in source.text or not (table := markdown_table(source.lines)):
         raise Misfit
     (header_line, header), *rows = table
-    notes = [f"Line {header_line} is read as a heading, not a card."]
+    symbols = {name for _, row in rows for name in row}
+    # Markdown needs a header, so converters put the first card there. Columns may be numbered too.
+    if header and symbols.issuperset(header) and not deck_lines.counts_up(header):
+        header, rows = [], table
+    notes = [f"Line {header_line} is read as a heading, not a card."] if header else []
     firsts = [re.sub(r"(?i)^card\s*#?|\.$", "", row[0]).strip() for _, row in rows]
     cards = [[first, *row[1:]] for first, (_, row) in zip(firsts, rows, strict=True)]
-    if cards and deck_lines.is_numbered(cards, [header[0] or "index"] * len(cards[0])):
+    headings = [header[0] or "index"] * len(cards[0]) if header and cards else []
+    if deck_lines.is_numbered(cards, headings):
         rows = [(number, row[1:]) for number, row in rows]
         notes.append("The first column is read as the cards' numbers, not as symbols.")
     lines = [(number, " ".join(row)) for number, row in rows]

@@ -112,7 +112,8 @@ def _are_numbers(names: Iterable[str]) -> bool:
     return all(map(str.isdigit, names))
 
 
-def _counts(names: list[str]) -> bool:
+def counts_up(names: list[str]) -> bool:
+    """Whether the names are 0, 1, 2 and so on, or 1, 2, 3."""
     return any(names == [str(n + start) for n in range(len(names))] for start in (0, 1))
 
 
@@ -122,7 +123,7 @@ def _has_blank_corner(lines: list[Line], cards: list[list[str]]) -> bool:
         len(cards) > 2
         and lines[0][1].startswith((",", ";", '"",'))
         and all(len(card) == len(cards[0]) + 1 for card in cards[1:])
-        and _counts([card[0] for card in cards[1:]])
+        and counts_up([card[0] for card in cards[1:]])
     )
 
 
@@ -144,6 +145,7 @@ def _end_of_cards(lines: list[Line], cards: list[list[str]], usual: str | None) 
 def _is_footer(
     text: str, names: list[str], above: set[str], size: int, usual: str | None, is_set_off: bool
 ) -> bool:
+    """Whether a line has no symbol of the cards `above`, and does not look like a card either."""
     words = [name for name in names if not name.isdigit()]
     if not words or not above.isdisjoint(words):
         return False
@@ -151,6 +153,8 @@ def _is_footer(
         return True
     if _are_numbers(above):
         return 2 * len(words) >= len(names) and (len(names) != size or above.isdisjoint(names))
+    if re.match(r"[A-Z][a-z]+:? [a-z]", text) and (is_set_off or len(names) != size):
+        return True
     # One word alone may be a card that was cut short.
     is_prose = usual is not None and cells.separator_of(text) is None and len(names) > 1
     return is_prose or (is_set_off and (len(names) != size or text.endswith(".")))
@@ -173,6 +177,7 @@ def _first_card(lines: list[Line], cards: list[list[str]], usual: str | None) ->
 def _is_heading(
     lines: list[Line], index: int, names: list[str], rest: set[str], size: int, usual: str | None
 ) -> bool:
+    """Whether a line does not look like a card of `size` symbols from `rest`."""
     (number, text), shared = lines[index], rest.intersection(names)
     counts = [str(len(lines) - index - 1), str(size)]
     if len(names) < size and names in (counts, counts[:1]):
@@ -182,7 +187,7 @@ def _is_heading(
     if _are_numbers(rest) and 2 * sum(map(str.isdigit, names)) <= len(names):
         return len(names) != size or not shared  # Words above numbers.
     if _are_numbers(names):  # The columns' numbers, above words.
-        return len(names) == size and _counts(names) and not any(map(str.isdigit, rest))
+        return len(names) == size and counts_up(names) and not any(map(str.isdigit, rest))
     if any(not name.isdigit() for name in shared):
         return False
     return (

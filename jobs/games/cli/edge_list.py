@@ -164,6 +164,8 @@ def _extra_columns(rows: list[Row]) -> Iterator[str]:
         ends, more = row.cells[:2], row.cells[2:]
         is_crowded = any(" " in name and _NUMBERS.fullmatch(name) for name in ends)
         words = [cell for cell in more if not _NUMBERS.fullmatch(cell)]
+        if ends[0].endswith(":") and not more:
+            yield row.about("may be a line of an adjacency list. Write two names, like: 0 1.")
         if is_crowded or (more and row.has_data) or any(map(could_be_vertex, words)):
             yield row.about(
                 "has more than two names. Write one edge to a line, put names with spaces in "

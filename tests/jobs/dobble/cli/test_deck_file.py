@@ -52,6 +52,9 @@ def test_a_deck_reads_the_same_however_it_is_typed(cards, above, separator, form
     [
         (lines(CYCLIC, "  "), CYCLIC),
         ("Our deck\n" + lines(CYCLIC, " "), CYCLIC),
+        (lines(CYCLIC, " | ", "| {card} |"), CYCLIC),
+        (lines(CYCLIC, "|").replace("\n", "\n-|-|-\n", 1), CYCLIC),
+        ("a b\nb c\na c\nMade by my script", [["a", "b"], ["b", "c"], ["a", "c"]]),
         ("7 3\n" + lines(CYCLIC, " "), CYCLIC),
         (lines(CYCLIC[:4], " ") + "\n" + lines(CYCLIC[4:], ";"), CYCLIC),
         ("card,a,b,c\n" + lines(CYCLIC, form="{n},{card}"), CYCLIC),

@@ -65,6 +65,7 @@ def test_names_may_hold_spaces_and_stand_alone():
         ("1 2\n2 3\nall done", "may be a footer"),
         ("0,1\n1,2\n2,NaN\n2,3", "line 3: '2,NaN' may have a missing number"),
         ("0,1\n1E+00,2", "but 1 came before"),
+        ("0: 1\n1: 2", "adjacency list"),
         ("a b c\nb d e", "more than two names"),
         ("Ch\nC~", "2 graphs in graph6"),
         ("IheA@GU", "damaged or unknown"),
