@@ -214,9 +214,13 @@ def _headings(lines: list[re.Match[str]]) -> list[re.Match[str]]:
     for end in range(len(wordy), 0, -1):
         *titles, last = (line[0] for line in wordy[:end])
         is_header = _COLUMN_NAMES.fullmatch(last) or (end == len(wordy) and _are_column_names(last))
-        if is_header and not any(map(_DELIMITER.search, titles)):
+        if is_header and not _has_tile(last) and not any(map(_DELIMITER.search, titles)):
             return wordy[:end]
-    return list(takewhile(lambda m: not (TILE.search(m[0]) or _NUMBERS.search(m[0])), wordy))
+    return list(takewhile(lambda line: not _has_tile(line[0]), wordy))
+
+
+def _has_tile(line: str) -> bool:
+    return bool(TILE.search(line) or _NUMBERS.search(line))
 
 
 def _are_column_names(line: str) -> bool:
