@@ -12,6 +12,7 @@ from benchmarks.measure import hardware
 TITLES = {
     "boards": "The boards sweep",
     "tiling": "One board, and the other tiling jobs",
+    "polyominoes": "Polyominoes",
     "chains": "Lines of dominoes",
     "games": "Games",
     "advice": "Hidden hands",
