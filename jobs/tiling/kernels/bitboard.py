@@ -149,8 +149,8 @@ def cover_cells(
 ) -> tuple[int, int]:
     """Run the broken-profile program over the first `cells` positions of a board.
 
-    A *profile* says which of the next `width` positions are covered already. This returns `now`
-    and `alive`: the profiles reached are `scratch[2 + now, :alive]`, and `scratch[now, profile]`
+    A *frontier* says which of the next `width` positions are covered already. This returns `now`
+    and `alive`: the frontiers reached are `scratch[2 + now, :alive]`, and `scratch[now, frontier]`
     counts the ways to reach one. The caller must set those counts back to zero.
     """
     now, alive, col = 0, 1, 0
@@ -162,16 +162,16 @@ def cover_cells(
         down = (mask >> np.uint64(width)) & ONE != 0
         then, born = 1 - now, 0
         for entry in range(alive):
-            profile = scratch[2 + now, entry]
-            count, scratch[now, profile] = scratch[now, profile], 0
-            bare = mask & ONE != 0 and profile & 1 == 0
+            frontier = scratch[2 + now, entry]
+            count, scratch[now, frontier] = scratch[now, frontier], 0
+            bare = mask & ONE != 0 and frontier & 1 == 0
             for allowed, covered in (
                 (not bare, 0),
-                (bare and right and profile & 2 == 0, 2),
+                (bare and right and frontier & 2 == 0, 2),
                 (bare and down, 1 << width),
             ):
                 if allowed:
-                    successor = (profile | covered) >> 1
+                    successor = (frontier | covered) >> 1
                     if scratch[then, successor] == 0:
                         scratch[2 + then, born] = successor
                         born += 1

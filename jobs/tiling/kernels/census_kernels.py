@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.bits import ONE, ZERO, lowest
 from dominosweep.jobs.common.kernels.jit import kernel
-from dominosweep.jobs.tiling.kernels.census_steps import Flags, Words, step_pieces, step_profiles
+from dominosweep.jobs.tiling.kernels.census_steps import Flags, Words, step_frontiers, step_pieces
 
 Sizes = NDArray[np.int64]
 
@@ -59,7 +59,7 @@ def census(test: str, width: int, length: int) -> Iterator[int | None]:
             if test == "components":
                 step_pieces(states[:size], width, length, cell, successors[: 2 * size], alive)
             else:
-                step_profiles(
+                step_frontiers(
                     states[:size], set_words, cell % width, right, down, successors, alive
                 )
             if used + packed.size > following.size:

@@ -14,16 +14,16 @@ Words = NDArray[np.uint64]
 Small = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# For each of the first six columns, the bits of a word whose profiles leave that column bare.
+# For each of the first six columns, the bits of a word whose frontiers leave that column bare.
 _BARE = np.array([sum(1 << p for p in range(64) if not (p >> c) & 1) for c in range(6)], np.uint64)
 
 
 @kernel
 def _column(col: int) -> tuple[np.uint64, np.uint64, int]:
-    """How covering a column moves a profile within its set.
+    """How covering a column moves a frontier within its set.
 
     Returns the bits of a word where the column may be bare, and how many bits and words further on
-    the same profile lies with it covered.
+    the same frontier lies with it covered.
     """
     if col < 6:
         return _BARE[col], ONE << np.uint64(col), 0
@@ -31,14 +31,14 @@ def _column(col: int) -> tuple[np.uint64, np.uint64, int]:
 
 
 @kernel
-def step_profiles(
+def step_frontiers(
     states: Words, words: int, col: int, right: bool, down: bool, out: Words, alive: Flags
 ) -> None:
     """The step for `tileable` and `unique`. `out` must hold zeros.
 
-    A *profile* has a bit for each column, set if a domino already covers its next position. The
-    first `words` words of a state are the set of profiles that some partial tiling reaches. For
-    `unique`, as many more hold those reached twice or more, and some profile must be reached once.
+    A *frontier* has a bit for each column, set if a domino already covers its next position. The
+    first `words` words of a state are the set of frontiers that some partial tiling reaches. For
+    `unique`, as many more hold those reached twice or more, and some frontier must be reached once.
     `right` and `down` say whether the rectangle goes on in those directions.
     """
     bare_bits, shift, jump = _column(col)
@@ -47,14 +47,14 @@ def step_profiles(
     for index in range(len(states)):
         absent, present = 2 * index, 2 * index + 1
         for word in range(states.shape[1]):
-            profiles = states[index, word]
-            if not profiles:
+            frontiers = states[index, word]
+            if not frontiers:
                 continue
-            bare = ZERO if word & jump else profiles & bare_bits
+            bare = ZERO if word & jump else frontiers & bare_bits
             pairs = bare & next_bare_bits if right and not word & next_jump else ZERO
             out[absent, word] = bare
             for target, reached in (
-                (word & ~jump, (profiles ^ bare) >> shift),
+                (word & ~jump, (frontiers ^ bare) >> shift),
                 (word | jump, bare << shift if down else ZERO),
                 (word | next_jump if right else word, pairs << next_shift),
             ):
@@ -125,12 +125,12 @@ def _add_cell(labels: Small, excess: Small, col: int, sign: int) -> None:
 def _pack(labels: Small, excess: Small, first: int, names: Small) -> tuple[int, int]:
     """The two words for the columns from `first` on. `names` gets each piece's new number, or 0."""
     names[:] = 0
-    frontier = balances = pieces = 0
+    pattern = balances = pieces = 0
     for place in range(first, labels.size):
         piece = labels[place]
         if piece > 0 and names[piece] == 0:
             balances |= (excess[piece] & 255) << (8 * pieces)
             pieces += 1
             names[piece] = pieces
-        frontier |= names[piece] << (4 * place)
-    return frontier, balances
+        pattern |= names[piece] << (4 * place)
+    return pattern, balances

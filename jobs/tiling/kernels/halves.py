@@ -71,7 +71,7 @@ class Candidates(NamedTuple):
     class_starts: NDArray[np.int64]  # The first class of each imbalance.
     class_examples: Masks  # For each class, a half that is in it and has no closed piece.
     # ways[slot, place] counts the candidate's tilings in which dominoes cross the cut from exactly
-    # the cells of one *profile*. See `_slots`.
+    # the cells of one *frontier*, a set of edge cells. `_slots` gives its slot.
     ways: NDArray[np.uint32]
 
 
@@ -206,12 +206,12 @@ def _classify(keys: NDArray[np.int64], masks: Masks) -> tuple[Indices, NDArray[n
 
 @cache
 def _slots(width: int) -> NDArray[np.int64]:
-    """Each profile's rank among those of its imbalance.
+    """Each frontier's rank among those of its imbalance.
 
-    A half's profiles all have the half's own imbalance, so its table needs room only for those.
+    A half's frontiers all have the half's own imbalance, so its table needs room only for those.
     """
     excess = [(p & 0x55).bit_count() - (p & 0xAA).bit_count() for p in range(1 << width)]
-    return np.array([excess[:profile].count(each) for profile, each in enumerate(excess)])
+    return np.array([excess[:frontier].count(each) for frontier, each in enumerate(excess)])
 
 
 @kernel
@@ -264,8 +264,8 @@ def _count_ways(
     for place in range(scanned.size):
         now, alive = cover_cells(scanned[place] | beyond, width, cells, scratch)
         for entry in range(alive):
-            profile = scratch[2 + now, entry]
-            ways[slots[profile], place], scratch[now, profile] = scratch[now, profile], 0
+            frontier = scratch[2 + now, entry]
+            ways[slots[frontier], place], scratch[now, frontier] = scratch[now, frontier], 0
 
 
 @kernel
@@ -299,7 +299,7 @@ def pair_tilings(
     """Write the tilings of one second candidate with each of the first candidates from `start`.
 
     Their imbalances must cancel. A tiling of the whole is a tiling of each half, with the same
-    profile. By Hadamard's bound, a board of 50 cells has fewer than 2^22 tilings.
+    frontier. By Hadamard's bound, a board of 50 cells has fewer than 2^22 tilings.
     """
     offset = np.uint64(start)
     for index in range(out.size):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-Profiles = frozenset[tuple[frozenset[int], int]]
+Frontiers = frozenset[tuple[frozenset[int], int]]
 """Each set of later cells that partial tilings cover, with how many do so, up to a cap."""
 
 Pieces = frozenset[tuple[frozenset[int], int]]
@@ -13,14 +13,14 @@ Pieces = frozenset[tuple[frozenset[int], int]]
 def census(test: str, width: int, length: int) -> int:
     """How many boards of `length` rows of `width` cells pass the test."""
     start = frozenset() if test == "components" else frozenset({(frozenset[int](), 1)})
-    boards: Counter[Profiles] = Counter({start: 1})
+    boards: Counter[Frontiers] = Counter({start: 1})
     for cell in range(width * length):
-        following: Counter[Profiles] = Counter()
+        following: Counter[Frontiers] = Counter()
         for state, count in boards.items():
             if test == "components":
                 successors = _pieces_after(state, cell, width)
             else:
-                successors = _profiles_after(state, cell, width, 2 if test == "unique" else 1)
+                successors = _frontiers_after(state, cell, width, 2 if test == "unique" else 1)
             for successor in successors:
                 following[successor] += count
         boards = following
@@ -29,9 +29,10 @@ def census(test: str, width: int, length: int) -> int:
     return sum(count for state, count in boards.items() if (frozenset(), 1) in state)
 
 
-def _profiles_after(state: Profiles, cell: int, width: int, cap: int) -> Iterator[Profiles]:
-    if as_hole := frozenset((covered, ways) for covered, ways in state if cell not in covered):
-        yield as_hole
+def _frontiers_after(state: Frontiers, cell: int, width: int, cap: int) -> Iterator[Frontiers]:
+    """The states after `cell` is absent, if a tiling allows that, and after it is present."""
+    if if_absent := frozenset((covered, ways) for covered, ways in state if cell not in covered):
+        yield if_absent
     partners = {cell + width} | ({cell + 1} if (cell + 1) % width else set())
     reached: Counter[frozenset[int]] = Counter()
     for covered, ways in state:
@@ -43,6 +44,7 @@ def _profiles_after(state: Profiles, cell: int, width: int, cap: int) -> Iterato
 
 
 def _pieces_after(state: Pieces, cell: int, width: int) -> Iterator[Pieces]:
+    """The states after `cell` is absent or present, unless a piece then ends unbalanced."""
     beside = {cell - width} | ({cell - 1} if cell % width else set())
     touched = {piece for piece in state if piece[0] & beside}
     grown = frozenset({cell}).union(*(cells for cells, _ in touched))

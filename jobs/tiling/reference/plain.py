@@ -36,10 +36,10 @@ def components(board: Cells) -> list[Cells]:
     """The connected pieces of `board`."""
     pieces = []
     while board:
-        piece = frontier = frozenset({min(board)})
-        while frontier:
-            frontier = frozenset().union(*(neighbours(cell, board) for cell in frontier)) - piece
-            piece |= frontier
+        piece = newest = frozenset({min(board)})
+        while newest:
+            newest = frozenset().union(*(neighbours(cell, board) for cell in newest)) - piece
+            piece |= newest
         pieces.append(piece)
         board -= piece
     return pieces

@@ -26,7 +26,7 @@ from dominosweep.jobs.tiling.kernels import elimination
 from dominosweep.jobs.tiling.kernels.elimination import Floats, Indices, Residues
 from dominosweep.jobs.tiling.kernels.lanes import FLOAT_LANES
 from dominosweep.jobs.tiling.single.board import Cell, Cells, Domino, around, is_dark, reading_order
-from dominosweep.jobs.tiling.single.profile_program import count_by_profiles
+from dominosweep.jobs.tiling.single.dynamic_program import count_by_frontiers
 
 Report = Callable[[float], None]
 """Told the share of the work that is done."""
@@ -203,7 +203,7 @@ def _choose(weights: Iterable[int], rng: random.Random) -> int:
 def _draw_by_counting(line: list[Cell], cells: Cells, rng: random.Random) -> list[Domino]:
     """Cover the first cell of `line`, by counting the tilings that each domino leaves."""
     dominoes = [(min(line[0], other), max(line[0], other)) for other in around(line[0], cells)]
-    return [dominoes[_choose((count_by_profiles(cells.difference(d)) for d in dominoes), rng)]]
+    return [dominoes[_choose((count_by_frontiers(cells.difference(d)) for d in dominoes), rng)]]
 
 
 def _draw_by_inverse(line: list[Cell], cells: Cells, rng: random.Random) -> Iterator[Domino]:

@@ -16,8 +16,8 @@ from dominosweep.jobs.tiling.single.board import (
     pieces_of,
 )
 from dominosweep.jobs.tiling.single.board_text import BoardLike, as_board
+from dominosweep.jobs.tiling.single.dynamic_program import count_by_frontiers
 from dominosweep.jobs.tiling.single.matching import Obstruction, obstruction_of
-from dominosweep.jobs.tiling.single.profile_program import count_by_profiles
 
 Progress = Callable[[float], None] | None
 
@@ -63,7 +63,7 @@ def _pieces(cells: Cells, progress: Progress) -> Iterator[tuple[Cells, Callable[
 
 
 def _is_narrow(piece: Cells) -> bool:
-    """Whether the profile program's states cost less than the determinant's primes."""
+    """Whether the dynamic program's states cost less than the determinant's primes."""
     width = min(extent(piece))
     return math.comb(width, width // 2) <= max(300, len(piece) // 50)
 
@@ -80,7 +80,7 @@ def count_tilings(board: BoardLike, *, progress: Progress = None) -> int:
     total = 1
     for piece, report in _pieces(cells, progress):
         if _is_narrow(piece):
-            total *= count_by_profiles(piece)
+            total *= count_by_frontiers(piece)
         else:
             from dominosweep.jobs.tiling.single import kasteleyn
 

@@ -49,7 +49,7 @@ class Census(BaseModel, frozen=True):
 
 
 def _past_limit(test: str, width: int, length: int) -> str | None:
-    """Why no machine could do this test, if that is so."""
+    """Which limit the test is past, whatever the machine; None if it is within them."""
     if width > _MAX_WIDTH[test]:
         return f"would not fit in memory for {test}; its short side is at most {_MAX_WIDTH[test]}"
     if test == "components" and width * length > _MAX_COMPONENTS_CELLS:
@@ -64,7 +64,7 @@ def _remedy(tests: Sequence[str]) -> str:
 def bytes_needed(test: str, width: int, length: int) -> float:
     """A generous estimate of one test's memory, from how its states were seen to grow.
 
-    Sets of profiles depend on the width alone. Pieces' imbalances also grow with the length.
+    Sets of frontiers depend on the width alone. Pieces' imbalances also grow with the length.
     """
     if test == "components":
         states, words = 20 * 2.1 ** (width - 6) * length ** (width / 2), 3.0

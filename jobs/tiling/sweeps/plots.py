@@ -6,10 +6,12 @@ from dominosweep.pipeline.contract import Plot, Trend
 
 
 def _precision(test: str) -> str:
+    """SQL for the share of the boards that pass a test which are tileable."""
     return f"coalesce(sum(count) FILTER ({test} AND tileable), 0) / sum(count) FILTER ({test})"
 
 
 def _cells(params: Any) -> int | None:
+    """The rectangle's area, or None for a sample, which the trend leaves out."""
     return None if getattr(params, "sample", None) else int(params.rows * params.cols)
 
 

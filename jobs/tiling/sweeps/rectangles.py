@@ -7,8 +7,8 @@ from functools import cache
 
 from pydantic import BaseModel, Field
 
+from dominosweep.jobs.tiling.single.dynamic_program import count_in_float64
 from dominosweep.jobs.tiling.single.one_board import count_tilings
-from dominosweep.jobs.tiling.single.profile_program import count_in_float64
 from dominosweep.jobs.tiling.sweeps import claims, plots
 from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Row, Tally
 

@@ -15,7 +15,7 @@ from dominosweep.jobs.tiling.kernels.matching_kernel import grid_neighbours
 from dominosweep.jobs.tiling.reference import plain
 from dominosweep.jobs.tiling.single import kasteleyn
 from dominosweep.jobs.tiling.single.board import dominoes_of, is_dark, named_board, pieces_of
-from dominosweep.jobs.tiling.single.profile_program import count_by_profiles
+from dominosweep.jobs.tiling.single.dynamic_program import count_by_frontiers
 
 
 @st.composite
@@ -45,7 +45,7 @@ def by_determinant(board):
 @given(boards())
 def test_all_counting_methods_agree(board):
     expected = plain.count_tilings(board.cells)
-    assert count_tilings(board) == count_by_profiles(board.cells) == expected
+    assert count_tilings(board) == count_by_frontiers(board.cells) == expected
     if expected:
         assert by_determinant(board) == expected
     masks = np.array([sum(1 << r * board.cols + c for r, c in board.cells)], np.uint64)

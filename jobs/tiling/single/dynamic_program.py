@@ -7,11 +7,11 @@ import numpy as np
 from dominosweep.jobs.tiling.single.board import Cells, extent, reading_order
 
 
-def count_by_profiles(cells: Cells) -> int:
+def count_by_frontiers(cells: Cells) -> int:
     """The number of tilings, in time exponential in the short side.
 
     Cells are visited in reading order, with a count for each set of later cells that the dominoes
-    so far have covered. Bit k of a profile stands for the cell k places ahead.
+    so far have covered. Bit k of a frontier stands for the cell k places ahead.
     """
     if not cells:
         return 1
@@ -23,13 +23,13 @@ def count_by_profiles(cells: Cells) -> int:
         partners = [bit for bit, other in beside if other in present]
         following: defaultdict[int, int] = defaultdict(int)
         for earlier, count in ways.items():
-            profile = earlier >> skip
-            if profile & 1:
-                following[profile ^ 1] += count
+            frontier = earlier >> skip
+            if frontier & 1:
+                following[frontier ^ 1] += count
                 continue
             for partner in partners:
-                if not profile & partner:
-                    following[profile | partner] += count
+                if not frontier & partner:
+                    following[frontier | partner] += count
         ways = following
     return ways.get(0, 0)
 
