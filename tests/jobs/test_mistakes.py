@@ -16,12 +16,13 @@ import dominosweep as ds
 
 HAND, EDGES = [(1, 2), (2, 3)], [(0, 1), (1, 2)]
 HANDS, DECK = [HAND, [(3, 4)]], [[1, 2], [2, 3], [1, 3]]
+SMALL_GAME = {"hand": "0-1 1-2", "history": "2-2 2-0", "players": 2, "double": 2, "hand_size": 3}
 
 ODD_VALUES = [
     *(None, math.nan, pd.NA, True, -1, 0, 2, 2.0, 1.5, np.int64(2), np.float32(0.5), Decimal(1)),
     *("", "2", "1-2", "no such file", "\0", b"1-2", Path("absent"), io.StringIO("1-2"), len),
     *([], [[]], [None], [1, 2], (1, 2, 3), ["a", "b"], [[1, None]], [[math.nan, 1]], [[[1], [2]]]),
-    *([(1, 2, 3)], [[(1, 2)]], {1: 2}, {(0, 1)}, [{"a": 1, "b": 2}], np.ones((2, 2)), np.array(1)),
+    *([(1, 2, 3)], [[(1, 2)]], {1: 2}, {(0, 1)}, [{"a": 1, "b": 2}], np.ones((2, 2)), np.arange(3)),
     *(pd.DataFrame(HAND), pd.DataFrame([[1, None], [1, 2]], dtype="Int64"), nx.path_graph(2)),
 ]
 
@@ -42,6 +43,9 @@ CALLS = [
     (ds.solve_game, {"hands": HANDS, "rules": "block", "score": "points", "teams": "AB"}),
     (ds.solve_game, {"hands": HANDS, "rules": "strict", "ends": (1, 3), "turn": 1}),
     (ds.solve_game, {"hands": HANDS, "rules": "strict", "moves": True, "time_limit": 60}),
+    (ds.review_game, {"hands": HANDS, "history": "1-2", "rules": "block", "time_limit": 60}),
+    (ds.advise_move, SMALL_GAME | {"score": "outcome", "points": True, "sample": 1, "seed": 0}),
+    (ds.tilings, {"board": "2x2"}),
     (ds.Board, {"rows": 1, "cols": 2, "cells": [(0, 0), (0, 1)]}),
     (ds.count_tilings, {"board": "2x2"}),
     (ds.domino_moves, {"board": "2x2"}),

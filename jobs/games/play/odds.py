@@ -58,7 +58,7 @@ def merit(odds: MoveOdds, score: str) -> tuple[float, ...]:
 
 def check_score(score: object, points: bool) -> None:
     """Refuse a way of comparing moves that is unknown, or that needs points which are not there."""
-    if score not in ("outcome", "points"):
+    if str(score) not in ("outcome", "points"):
         hint = suggest(str(score), ("outcome", "points")) or " Choose outcome or points."
         raise BadInput(f"Unknown score {score!r:.40}.{hint}")
     if score == "points" and not points:
