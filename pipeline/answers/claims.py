@@ -77,7 +77,9 @@ def _value(claim: Claim, outcome: Outcome) -> dict[str, Any]:
     if claim.row is None:
         return outcome.figures
     run = outcome.run
-    rows = to_rows(from_arrow(Table(run, tally=False).to_arrow(), run.manifest.columns))
+    rows = to_rows(
+        from_arrow(Table(run, tally=False).to_arrow(bignums="text"), run.manifest.columns)
+    )
     matches = [row for row in rows if claim.row.items() <= row.items()]
     if len(matches) != 1:
         raise LookupError(f"{run.store.name} has {len(matches)} rows with {dict(claim.row)}")

@@ -1,10 +1,12 @@
-"""The smallest stored rows that meet a condition."""
+"""The smallest stored rows that meet a condition, or the smallest of each shape."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dominosweep.pipeline.answers.query import Database
+from dominosweep.pipeline.answers.shapes import Grid, grid_of, shape_of
 from dominosweep.pipeline.contract import Column, Row
 from dominosweep.pipeline.data import sql
 from dominosweep.pipeline.data.condition import Condition
@@ -20,8 +22,41 @@ class Found:
     rows: list[dict[str, Any]]
 
 
+@dataclass(frozen=True)
+class FoundShapes(Found):
+    """The rows are the first of their shapes. Shapes were told apart in `compared` matches."""
+
+    compared: int
+    shapes: int
+    copies: list[int]
+    """For each row, how many of the compared matches have its shape."""
+
+
 def find(run: StoredRun, condition: str, order: Sequence[str], limit: int) -> Found:
     """`order` names columns, each perhaps followed by `desc`. The other columns break ties."""
+    matches, rows = _matches(run, condition, order, limit)
+    return Found(matches, list(rows))
+
+
+def find_shapes(
+    run: StoredRun, bound: BoundJob, condition: str, order: Sequence[str], limit: int, compare: int
+) -> FoundShapes:
+    """Like `find`, but with one row for each shape among the first `compare` matches."""
+    matches, rows = _matches(run, condition, order, compare)
+    counts: Counter[Grid] = Counter()
+    first: dict[Grid, dict[str, Any]] = {}
+    for row in rows:
+        shape = shape_of(grid_for(bound, row))
+        counts[shape] += 1
+        if len(first) < limit:
+            first.setdefault(shape, row)
+    copies = [counts[shape] for shape in first]
+    return FoundShapes(matches, list(first.values()), counts.total(), len(counts), copies)
+
+
+def _matches(
+    run: StoredRun, condition: str, order: Sequence[str], limit: int
+) -> tuple[int, Iterator[dict[str, Any]]]:
     columns = run.manifest.columns
     where = Condition(condition.strip().rstrip(";"), columns, role="condition").expression
     keys = [_sort_key(text, columns) for text in order]
@@ -30,9 +65,10 @@ def find(run: StoredRun, condition: str, order: Sequence[str], limit: int) -> Fo
     database.add_rows("stored", run)
     [(matches,)] = database.ask(f"SELECT count(*) FROM stored WHERE {where}").rows
     if not matches:
-        return Found(0, [])
-    answer = database.ask(f"FROM stored WHERE {where} ORDER BY {', '.join(keys)} LIMIT {limit}")
-    return Found(matches, [dict(zip(answer.names, row, strict=True)) for row in answer.rows])
+        return 0, iter(())
+    first = f"ORDER BY {', '.join(keys)} LIMIT {min(limit, matches)}"
+    answer = database.ask(f"FROM stored WHERE {where} {first}")
+    return matches, (dict(zip(answer.names, row, strict=True)) for row in answer.rows)
 
 
 def _sort_key(text: str, columns: Sequence[Column]) -> str:
@@ -55,3 +91,14 @@ def drawing(bound: BoundJob | None, row: Row) -> str | None:
     except Exception as error:
         note(f"{bound.job.name} could not draw a row: {type(error).__name__}: {error}")
         return None
+
+
+def grid_for(bound: BoundJob, row: Row) -> Grid:
+    """The grid that the job draws for a row. Raises `BadInput` if it draws anything else."""
+    grid = grid_of(drawing(bound, row))
+    if grid is None:
+        raise BadInput(
+            "--distinct and --output need rows that are drawn as a grid of O and . marks, "
+            f"and the job {bound.job.name} does not draw them so."
+        )
+    return grid

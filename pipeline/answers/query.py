@@ -1,34 +1,41 @@
-"""SQL over stored runs: the run NAME is the table NAME, and its tally is NAME_tally."""
+"""SQL over stored runs, with exact integers. A run becomes a table when a query names it."""
 
-import glob
 import re
-from collections.abc import Iterator
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 import duckdb
+import pyarrow as pa
 
-from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.answers.catalog import Catalog, Selection
+from dominosweep.pipeline.answers.statement import Statement, read_statement
+from dominosweep.pipeline.answers.views import note_rows_left_out, select_of
 from dominosweep.pipeline.data import sql
-from dominosweep.pipeline.data.columns import allocate, to_arrow
+from dominosweep.pipeline.data.rounding import is_pipe, refuse_rounding
 from dominosweep.pipeline.data.tally import tally_columns
-from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, suggest
-from dominosweep.pipeline.files.storage import DiskStore
-from dominosweep.pipeline.runs.locations import (
-    Location,
-    is_name,
-    is_run,
-    locate,
-    results_store,
-    run_names,
-)
+from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError
+from dominosweep.pipeline.files.formats import require_distinct
+from dominosweep.pipeline.runs.locations import Location, run_names
 from dominosweep.pipeline.runs.manifest import read_manifest
-from dominosweep.pipeline.runs.stored import StoredRun, open_named
+from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.wording import parse_digits
 
-_TALLY = "_tally"
+T = TypeVar("T")
+
 _ROWS_AT_ONCE = 4096
-_READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN, duckdb.StatementType.MULTI)
+_ROWS_IN_A_BATCH = 1 << 17
+_DATA_FILE = re.compile(r".*\.([ct]sv|parquet|(nd)?jsonl?)(\.\w+)?", re.IGNORECASE)
+_SETTINGS = """
+    SET enable_progress_bar = false;
+    -- The least and greatest values in a Parquet file leave out NaN, which SQL puts above all else.
+    SET parquet_can_have_nan = true;
+    SET lock_configuration = true;
+"""
+_WIDE_TYPE = re.compile(r"\b(BIGNUM|U?HUGEINT)(?=[\[,)]|$)")
 
 
 @dataclass(frozen=True)
@@ -39,149 +46,168 @@ class Answer:
     rows: Iterator[tuple[Any, ...]]
 
 
+@dataclass(frozen=True)
+class ArrowAnswer:
+    """The result of a query as one or more Arrow tables, which can be read once."""
+
+    tables: Iterator[pa.Table]
+    wide: list[str]
+    """The columns of integers that may pass 64 bits, which are decimal strings here."""
+
+
 class Database:
-    """A DuckDB connection in which runs become views when a query names them."""
+    """A DuckDB connection that answers one query at a time."""
 
     def __init__(self, results: Location | None = None, partial: bool = False) -> None:
-        self._results, self._partial = results, partial
-        self._connection = sql.connect()
-        self._connection.execute("SET enable_progress_bar = false").fetchall()
-        self._views: dict[str, tuple[Column, ...]] = {}
-        # The same, but with the sums that are HUGEINT no longer called bignums.
-        self._exposed: dict[str, tuple[Column, ...]] = {}
-        self._runs: dict[str, StoredRun] = {}
+        self._catalog = Catalog(results, partial)
+        # By default, a large sort would overflow into the working folder.
+        overflow = Path(tempfile.gettempdir()) / f"dominosweep-{uuid.uuid4().hex}"
+        self._connection = sql.connect(temp_directory=str(overflow))
+        self._connection.execute(_SETTINGS).fetchall()
+        self._tables: dict[str, dict[str, str]] = {}
+
+    def add_rows(self, table: str, run: StoredRun) -> None:
+        """Make the run's stored rows a table."""
+        self._add(table, Selection("rows", [run]))
+
+    def add_tally(self, table: str, run: StoredRun) -> None:
+        """Make the run's tally a table."""
+        self._add(table, Selection("tally", [run]))
 
     def ask(self, query: str) -> Answer:
-        """Run one reading statement."""
+        """Run one statement that only reads."""
+        description = self._start(query, self._connection.execute).description
+        types = [column[1] for column in description]
+        return Answer([column[0] for column in description], self._rows(self._fetch(), types))
+
+    def ask_arrow(self, query: str) -> ArrowAnswer:
+        """Run one statement that only reads, for an answer in Arrow's form."""
+        sql.check_text(query)
+        # DuckDB streams Arrow only from a relation, which opens its files twice.
+        if pipes := [each.unquoted for each in sql.tokens(query) if is_pipe(each)]:
+            raise BadInput(f"{pipes[0]} is a pipe, which this cannot read. Save it to a file.")
+        relation = self._start(query, self._connection.sql)
+        require_distinct(relation.columns, "A table")
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        wide = [name for name, kind in types.items() if _WIDE_TYPE.fullmatch(kind)]
+        return ArrowAnswer(self._arrow_tables(relation, types), wide)
+
+    def _start(self, query: str, begin: Callable[[str], T]) -> T:
+        """Check the query, attach its runs, and hand it to DuckDB."""
         sql.check_text(query)
         if re.fullmatch(r"\s*show\s+(all\s+)?tables\s*;?\s*", query, re.IGNORECASE):
-            return Answer(["name"], ((name,) for name in self._table_names()))
+            names = ", ".join(map(sql.string, self._catalog.table_names()))
+            return begin(f"SELECT unnest([{names}]::VARCHAR[]) AS name")
         try:
-            statements = self._connection.extract_statements(query)
+            statement = read_statement(self._connection, query)
         except duckdb.Error as error:
-            raise self._refusal(error, self._tables_mentioned(query)) from None
+            raise _refusal(error, self._tables_mentioned(query)) from None
         try:
-            if len(statements) != 1 or statements[0].type not in _READING:
-                raise BadInput(
-                    "Give one SQL statement that reads, such as SELECT. Save with --output."
-                )
-            self._execute(query)
-            if sql.rounds_bignums(query, self._exposed):
-                raise BadInput(f"The query would round a bignum. {sql.ROUNDING}")
-            description = self._connection.description
-            first = self._connection.fetchmany(_ROWS_AT_ONCE)
+            files = [name for name in statement.tables if not self._attach_named(name, statement)]
+            started = self._begin_attaching(query, begin)
         except duckdb.Error as error:
-            raise self._refusal(error, self._views) from None
-        names = [column[0] for column in description]
-        return Answer(names, self._rows(first, [column[1] for column in description]))
-
-    def _execute(self, query: str) -> None:
-        # The binder knows best which names are tables, and not aliases or common expressions.
-        while True:
-            try:
-                self._connection.execute(query)
-                return
-            except duckdb.CatalogException as error:
-                missing = re.search(r"Table with name (.*) does not exist!", str(error))
-                if missing is None or missing[1] in self._views:
-                    raise
-                self._attach(missing[1])
+            raise _refusal(error, self._tables) from None
+        if not statement.is_explained:
+            refuse_rounding(statement.query, self._tables, "The query", files)
+        return started
 
     def _rows(self, batch: list[Any], types: list[Any]) -> Iterator[tuple[Any, ...]]:
         has_bignums = any("BIGNUM" in str(kind) for kind in types)
         while batch:
             yield from (tuple(map(_exact, row, types)) for row in batch) if has_bignums else batch
-            try:
-                batch = self._connection.fetchmany(_ROWS_AT_ONCE)
-            except duckdb.Error as error:
-                raise self._refusal(error, self._views) from None
+            batch = self._fetch()
 
-    def _table_names(self) -> list[str]:
-        runs = run_names(results_store(self._results))
-        return [table for name in runs for table in (name, name + _TALLY)]
+    def _fetch(self) -> list[Any]:
+        try:
+            return self._connection.fetchmany(_ROWS_AT_ONCE)
+        except duckdb.Error as error:
+            raise _refusal(error, self._tables) from None
 
-    def _attach(self, table: str) -> None:
-        meanings = [(run, False) for run in self._runs_called(table)]
-        if table.lower().endswith(_TALLY) and len(table) > len(_TALLY):
-            meanings += [(run, True) for run in self._runs_called(table[: -len(_TALLY)])]
-        if not meanings:
-            names = self._table_names()
-            listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-            where = results_store(self._results).shown
+    def _arrow_tables(self, relation: Any, types: dict[str, str]) -> Iterator[pa.Table]:
+        columns = (
+            f"#{place}::{_WIDE_TYPE.sub('VARCHAR', kind)}"
+            if _WIDE_TYPE.search(kind)
+            else f"#{place}"
+            for place, kind in enumerate(types.values(), 1)
+        )
+        try:
+            reader = relation.project(", ".join(columns)).to_arrow_reader(_ROWS_IN_A_BATCH)
+            yield reader.schema.empty_table().rename_columns(list(types))
+            for batch in reader:
+                yield pa.Table.from_batches([batch]).rename_columns(list(types))
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            raise _refusal(error, self._tables) from None
+
+    def _attach_named(self, name: str, statement: Statement) -> bool:
+        """Attach the runs of that name, if any, before DuckDB can take it for a file or URL."""
+        if name in statement.strings and _DATA_FILE.fullmatch(name):
+            return False
+        was_attached = name in self._tables
+        is_run = was_attached or self._attach(name)
+        if is_run and not was_attached and _DATA_FILE.fullmatch(name) and Path(name).is_file():
             raise BadInput(
-                f"There is no table {table!r}.{suggest(table, names)} "
-                + (f"The tables in {where} are {listed}." if names else f"{where} holds no runs.")
+                f"\"{name}\" could be the file or the run. Write '{name}' for the file, "
+                f'or "{self._catalog.folder.shown}/{name}" for the run.'
             )
-        if len(meanings) > 1:
-            both = " or the run ".join(run for run, _ in meanings)
-            raise BadInput(f"The table {table!r} could come from the run {both}. Rename one.")
-        [(name, is_tally)] = meanings
-        if name not in self._runs:
-            self._runs[name] = open_named(name, self._results).require_whole(self._partial)
-        if is_tally:
-            self.add_tally(table, self._runs[name])
-        else:
-            self._runs[name].note_if_filtered()
-            self.add_rows(table, self._runs[name])
+        if not is_run and re.search(r"://|\*", name) and not _DATA_FILE.fullmatch(name):
+            raise self._catalog.no_such_table(name)
+        return is_run
 
-    def _runs_called(self, name: str) -> list[str]:
-        """SQL ignores case, so a name stands for each run that differs from it only in that."""
-        folder = results_store(self._results)
-        names = folder.entries() if is_name(name) else {}
-        alike = [n for n in sorted(names) if n.lower() == name.lower() and is_run(folder.child(n))]
-        return alike or [name] * is_run(locate(name, self._results))
+    def _attach(self, table: str) -> bool:
+        # SQL would give one table for both spellings, so they must mean the same runs.
+        selection = self._catalog.select(table)
+        if selection is None:
+            return False
+        if twin := next((each for each in self._tables if each.lower() == table.lower()), None):
+            if self._catalog.select(twin) != selection:
+                raise BadInput(f"SQL cannot tell {twin!r} from {table!r}. Rename one.")
+            return True
+        if selection.content == "rows":
+            note_rows_left_out(selection.runs)
+        self._add(table, selection)
+        return True
 
-    def add_rows(self, table: str, run: StoredRun) -> None:
-        """Make the run's stored rows a table."""
-        columns, source = run.manifest.columns, f"_source_{len(self._views)}"
-        paths, _ = run.store.arrow_source(run.rows_files)
-        if not paths:
-            self._connection.register(source, to_arrow(allocate(columns, 0), columns))
-        elif isinstance(run.store, DiskStore) and "\\" not in run.store.location:
-            # DuckDB reads each path as a pattern, and a folder named x=7 as a column.
-            patterns = [glob.escape(path) for path in paths]
-            self._connection.read_parquet(patterns, hive_partitioning=False).create_view(source)
-        else:
-            from dominosweep.pipeline.runs.tables import dataset
+    def _add(self, table: str, selection: Selection) -> None:
+        name, select = sql.quoted(table), select_of(self._connection, selection)
+        self._connection.execute(f"CREATE TEMP VIEW {name} AS {select}").fetchall()
+        columns = self._connection.execute(f"DESCRIBE FROM {name}").fetchall()
+        self._tables[table] = {column: kind for column, kind, *_ in columns}
 
-            self._connection.register(source, dataset(run))
-        self._add_view(table, source, columns, sql.select_list(columns))
+    def _begin_attaching(self, query: str, begin: Callable[[str], T]) -> T:
+        """Only DuckDB can find some tables, such as one named by `query_table('name')`."""
+        while True:
+            try:
+                return begin(query)
+            except duckdb.CatalogException as error:
+                missing = re.search(r"Table with name (.*) does not exist!", str(error))
+                if missing is None or missing[1].lower() in map(str.lower, self._tables):
+                    raise
+                if not self._attach(missing[1]):
+                    raise self._catalog.no_such_table(missing[1]) from None
 
-    def add_tally(self, table: str, run: StoredRun) -> None:
-        """Make the run's tally a table."""
-        columns, source = run.tally_columns, f"_source_{len(self._views)}"
-        self._connection.register(source, to_arrow(run.tally, columns))
-        # At most 2^63 values of 64 bits add up to less than 2^127.
-        narrow = {column.name for column in run.manifest.columns if column.type != "bignum"}
-        sums = [name for name, _, of in run.manifest.tally.aggregates if of in narrow]
-        self._add_view(table, source, columns, sql.select_list(columns, hugeints=sums))
-        self._exposed[table] = tuple(
-            Column(c.name, "int64") if c.name in sums else c for c in columns
-        )
-
-    def _add_view(self, table: str, source: str, columns: tuple[Column, ...], select: str) -> None:
-        view = f"CREATE TEMP VIEW {sql.quoted(table)} AS SELECT {select} FROM {source}"
-        self._connection.execute(view).fetchall()
-        self._views[table] = self._exposed[table] = columns
-
-    def _tables_mentioned(self, text: str) -> dict[str, tuple[Column, ...]]:
+    def _tables_mentioned(self, text: str) -> dict[str, dict[str, str]]:
         """The columns of the tables that a query which does not parse seems to be about."""
-        words, results, found = set(re.findall(r"\w+", text)), results_store(self._results), {}
-        for name in run_names(results):
-            if words & {name, name + _TALLY} and (manifest := read_manifest(results.child(name))):
+        words, folder, found = set(re.findall(r"\w+", text)), self._catalog.folder, {}
+        for name in run_names(folder):
+            if words & {name, f"{name}_tally"} and (manifest := read_manifest(folder.child(name))):
                 found[name] = manifest.columns
-                found[name + _TALLY] = tally_columns(manifest.tally, manifest.columns)
-        return {table: columns for table, columns in found.items() if table in words}
+                found[f"{name}_tally"] = tally_columns(manifest.tally, manifest.columns)
+        return {
+            table: {column.name: sql.TYPES[column.type] for column in columns}
+            for table, columns in found.items()
+            if table in words
+        }
 
-    def _refusal(self, error: duckdb.Error, tables: dict[str, tuple[Column, ...]]) -> SweepError:
-        if isinstance(error, duckdb.OutOfMemoryException | duckdb.IOException):
-            return RunFailed(f"The query failed: {sql.complaint(error)}.")
-        columns = "".join(
-            f" The columns of {table} are {', '.join(column.name for column in columns)}."
-            for table, columns in tables.items()
-        )
-        hint = columns or " See the columns of a table with: DESCRIBE table"
-        return BadInput(f"Bad SQL: {sql.complaint(error)}.{hint}")
+
+def _refusal(error: Exception, tables: dict[str, dict[str, str]]) -> SweepError:
+    problem = sql.complaint(str(error))
+    if re.match("(Out of Memory|IO) Error", str(error)):
+        return RunFailed(f"The query failed: {problem}.")
+    columns = "".join(
+        f" The columns of {table} are {', '.join(columns)}." for table, columns in tables.items()
+    )
+    hint = columns or " See the columns of a table with: DESCRIBE table"
+    return BadInput(f"Bad SQL: {problem}.{hint}")
 
 
 def _exact(value: Any, kind: Any) -> Any:

@@ -1,17 +1,23 @@
 """dominosweep find"""
 
 import textwrap
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from dominosweep.pipeline.cli import options
-from dominosweep.pipeline.cli.output import print_json, results_only
+from dominosweep.pipeline.cli.output import output_path, print_json, results_only, save_picture
+from dominosweep.pipeline.errors import BadInput, note
+from dominosweep.pipeline.wording import counted, digits, grouped
 
 if TYPE_CHECKING:
-    from dominosweep.pipeline.runs.stored import StoredRun
+    from dominosweep.pipeline.answers.find import Found
+    from dominosweep.pipeline.runs.stored import BoundJob, StoredRun
 
 _WIDE_TYPES = ("int64", "uint64", "bignum")
+_MOST_PANELS = 200
 
 
 def find(
@@ -21,64 +27,129 @@ def find(
         str | None, Option(metavar="COLUMN", help="What smallest means, such as 'a, b desc'.")
     ] = None,
     limit: Annotated[int, Option(metavar="N", min=1, max=10_000, help="How many to show.")] = 3,
+    distinct: Annotated[
+        bool, Option("--distinct", help="One of each shape, however moved, turned or reflected.")
+    ] = False,
+    compare: Annotated[
+        int, Option(metavar="N", min=1, help="How many matches --distinct compares at most.")
+    ] = 500_000,
+    output: Annotated[
+        str | None, Option(metavar="FILE", help="Also draw them in a PNG, SVG or PDF file.")
+    ] = None,
     results: options.Results = None,
     partial: options.Partial = False,
     as_json: options.Json = False,
 ) -> None:
     """Draw the smallest rows that meet a condition."""
-    from dominosweep.pipeline.answers.find import drawing as draw
-    from dominosweep.pipeline.answers.find import find as search
-    from dominosweep.pipeline.files.formats import json_text, printable
+    from dominosweep.pipeline.answers import find as search
     from dominosweep.pipeline.runs.stored import open_named
     from dominosweep.pipeline.sweeps.figures import job_of
-    from dominosweep.pipeline.wording import digits
 
+    path = None if output is None else output_path(output, ".png", ".svg", ".pdf")
     stored = open_named(run, results).require_whole(partial)
     with results_only():
         bound = job_of(stored)
         order = order_by.split(",") if order_by else list(bound.job.smallest if bound else ())
-        found = search(stored, condition, order, limit)
-        drawings = [draw(bound, row) for row in found.rows]
-    inventory = stored.inventory
+        found: Found
+        if distinct:
+            found = search.find_shapes(stored, _at_hand(bound), condition, order, limit, compare)
+        else:
+            found = search.find(stored, condition, order, limit)
+        drawings = [search.drawing(bound, row) for row in found.rows]
+        labels = _save(found, _at_hand(bound), path, whole=not distinct) if path else []
     if as_json:
-        wide = [column.name for column in stored.manifest.columns if column.type in _WIDE_TYPES]
-        rows = [row | {name: digits(row[name]) for name in wide} for row in found.rows]
-        counts = {
-            "matches": found.matches,
-            "examined": inventory.rows_stored,
-            "unexamined": inventory.rows_counted - inventory.rows_stored,
-        }
-        print_json(
-            {name: str(count) for name, count in counts.items()}
-            | {"complete": inventory.complete, "rows": rows, "drawings": drawings}
-        )
+        print_json(_as_json(stored, found) | {"drawings": drawings})
         return
     print(_verdict(stored, found.matches))
     if found.rows:
         by = ", ".join(each.strip() for each in order) or stored.manifest.columns[0].name
-        print(f"The first{f' {len(found.rows)}' if len(found.rows) > 1 else ''} by {by}:")
-    for row, drawing in zip(found.rows, drawings, strict=True):
-        values = printable(" ".join(f"{name}={json_text(value)}" for name, value in row.items()))
-        lines = [*map(printable, (drawing or "").splitlines())]
+        _print_rows(found, by, drawings, labels)
+
+
+def _at_hand(bound: "BoundJob | None") -> "BoundJob":
+    if bound is None:
+        raise BadInput("--distinct and --output need the run's job to draw it, and it is not here.")
+    return bound
+
+
+def _save(found: "Found", bound: "BoundJob", path: Path, *, whole: bool) -> list[str]:
+    """Write the picture, of `whole` grids or only their cells, and return its panels' labels."""
+    from dominosweep.pipeline.answers import picture
+    from dominosweep.pipeline.answers.find import grid_for
+    from dominosweep.pipeline.answers.shapes import cropped
+
+    if not found.rows:
+        note(f"There is nothing to draw, so {path} was not written.")
+        return []
+    if len(found.rows) > _MOST_PANELS:
+        raise BadInput(f"A picture holds at most {_MOST_PANELS} rows. Lower --limit.")
+    grids = [grid_for(bound, row) for row in found.rows]
+    grids = grids if whole else list(map(cropped, grids))
+    save_picture(picture.grids_picture(grids, frames=whole), path)
+    return picture.labels(len(grids))
+
+
+def _as_json(run: "StoredRun", found: "Found") -> dict[str, Any]:
+    from dominosweep.pipeline.answers.find import FoundShapes
+
+    inventory = run.inventory
+    wide = [column.name for column in run.manifest.columns if column.type in _WIDE_TYPES]
+    answer: dict[str, Any] = {
+        "matches": str(found.matches),
+        "examined": str(inventory.rows_stored),
+        "unexamined": str(inventory.rows_counted - inventory.rows_stored),
+        "complete": inventory.complete,
+    }
+    if isinstance(found, FoundShapes):
+        answer |= {"shapes": str(found.shapes), "compared": str(found.compared)}
+        answer["copies"] = list(map(str, found.copies))
+    rows = [row | {name: digits(row[name]) for name in wide} for row in found.rows]
+    return answer | {"rows": rows}
+
+
+def _print_rows(
+    found: "Found", by: str, drawings: Sequence[str | None], labels: Sequence[str]
+) -> None:
+    from dominosweep.pipeline.answers.find import FoundShapes
+    from dominosweep.pipeline.files.formats import cell_text, json_text, printable
+
+    headings = list(labels) or [""] * len(found.rows)
+    if isinstance(found, FoundShapes):
+        shapes = f"{counted(found.shapes, 'shape')}, up to moving, turning and reflecting"
+        if found.compared < found.matches:
+            print(f"The first {grouped(found.compared)} of them have {shapes}.")
+            print(f"The rest may have more. To count all, add --compare {found.matches}.")
+        else:
+            print(f"{'It has' if found.matches == 1 else 'They have'} {shapes}.")
+        headings = [
+            f"{label} {_matches(copies)} of this shape".lstrip()
+            for label, copies in zip(headings, found.copies, strict=True)
+        ]
+    print(f"The first{f' {len(found.rows)}' if len(found.rows) > 1 else ''} by {by}:")
+    for row, drawing, heading in zip(found.rows, drawings, headings, strict=True):
+        texts = {k: json_text(v) if isinstance(v, str) else cell_text(v) for k, v in row.items()}
+        values = printable(" ".join(f"{name}={text}" for name, text in texts.items()))
+        lines = [heading] if heading else []
+        lines += map(printable, (drawing or "").splitlines())
         lines += textwrap.wrap(values, 96, break_long_words=False, break_on_hyphens=False)
         print("\n" + textwrap.indent("\n".join(lines), "  "))
 
 
+def _matches(count: int) -> str:
+    return {0: "No match", 1: "1 match"}.get(count, f"{grouped(count)} matches")
+
+
 def _verdict(run: "StoredRun", matches: int) -> str:
     """The count, and exactly what it was counted among."""
-    from dominosweep.pipeline.wording import counted, grouped
-
-    inventory = run.inventory
+    inventory, keep = run.inventory, run.manifest.keep.text
     skipped = inventory.rows_counted - inventory.rows_stored
     among = counted(inventory.rows_stored, "row")
-    count = {0: "No match", 1: "1 match"}.get(matches, f"{grouped(matches)} matches")
-    if not skipped and inventory.complete:
-        return f"{count} among all {among}."
-    lines = [f"{count} among the {among} stored."]
+    is_all = inventory.complete and not skipped
+    lines = [f"{_matches(matches)} among {f'all {among}' if is_all else f'the {among} stored'}."]
+    if (source := run.manifest.source) and not source.is_whole:
+        lines.append(f"Its rows are from {source.coverage}.")
     if skipped:
-        lines.append(
-            f"{counted(skipped, 'row')} went unexamined: keep was {run.manifest.keep.text!r}."
-        )
+        lines.append(f"{counted(skipped, 'row')} went unexamined: keep was {keep!r}.")
     if not inventory.complete:
         lines.append(f"The run is unfinished: this covers {run.coverage}.")
     return "\n".join(lines)

@@ -4,21 +4,28 @@ import contextlib
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TYPE_CHECKING, Any, TextIO
 
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.errors import BadInput, note
 from dominosweep.pipeline.files.text_file import user_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_JSON_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*"|Infinity|NaN')
 
 
 def print_json(value: Any) -> None:
-    """Print one JSON object. JSON has no NaN or infinity, so those become null."""
-    finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
-    print(json.dumps(finite, indent=2))
+    """Print one JSON object. Infinity is 1e999, which reads back as infinity, and NaN is null."""
+    spellings = {"Infinity": "1e999", "NaN": "null"}
+    text = json.dumps(value, indent=2)
+    print(_JSON_STRING_OR_CONSTANT.sub(lambda found: spellings.get(found[0], found[0]), text))
 
 
 def print_columns(lines: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
@@ -52,7 +59,8 @@ def results_only() -> Iterator[None]:
     saved = os.dup(1)
     os.dup2(2, 1)
     try:
-        yield
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
     finally:
         sys.stdout.flush()
         os.dup2(saved, 1)
@@ -78,6 +86,18 @@ def replacing(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
 
     path = path.resolve() if path.is_symlink() else path
     return DiskStore(path.parent).writing(path.name)
+
+
+def save_picture(figure: "Figure", path: Path) -> None:
+    """Write PNG, SVG or PDF, as the name says. The same picture always gives the same bytes."""
+    from matplotlib import rc_context
+
+    kind = path.suffix.lower()[1:]
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
+    # Journals refuse the Type 3 fonts that Matplotlib would put in a PDF.
+    with replacing(path) as file, rc_context({"svg.hashsalt": "dominosweep", "pdf.fonttype": 42}):
+        figure.savefig(file, format=kind, metadata=undated)
+    note(f"Wrote {path}.")
 
 
 @contextlib.contextmanager

@@ -1,8 +1,7 @@
 """A SQL condition on one row, as `keep` and `find` take it."""
 
-import json
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import duckdb
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dominosweep.pipeline.contract import Column
-from dominosweep.pipeline.data import sql
+from dominosweep.pipeline.data import rounding, sql
+from dominosweep.pipeline.data.arithmetic import Unsure
 from dominosweep.pipeline.data.columns import (
     EVERY_ROW,
     Arrays,
@@ -20,7 +20,7 @@ from dominosweep.pipeline.data.columns import (
     from_arrow,
     to_arrow,
 )
-from dominosweep.pipeline.data.simple_condition import Read, simple_tests
+from dominosweep.pipeline.data.simple_condition import simple_tests
 from dominosweep.pipeline.errors import BadInput, suggest
 
 _UNREPEATABLE = """
@@ -31,6 +31,7 @@ _UNREPEATABLE = """
 _CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 _NOT_ONE_ROW = {"SUBQUERY", "WINDOW", "STAR", "POSITIONAL_REFERENCE", "PARAMETER"}
 _MATCHES = Column("matches", "bool")
+_LONGEST_SHOWN = 200  # Characters of a condition in a message.
 
 
 class Condition:
@@ -39,15 +40,22 @@ class Condition:
     def __init__(self, text: str, columns: Sequence[Column], role: str = "keep") -> None:
         sql.check_text(text)
         self.text = text
-        self._role = role
+        shown = text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+        self._name = f"{role} {shown!r}"
         self._all_columns = columns
         self._connection = sql.connect(threads=1, enable_external_access=False)
         try:
             self.columns = self._columns_used() or columns[:1]
             self._check_type()
-            self._tests, self._is_simple = simple_tests(self._parse(text)["where_clause"], columns)
         except duckdb.Error as error:
             raise self._refusal(sql.complaint(error)) from None
+        query = f"SELECT {self.expression} FROM batch"
+        tables = {"batch": {column.name: sql.TYPES[column.type] for column in self.columns}}
+        rounding.refuse_rounding(query, tables, f"The {self._name}")
+        planned = rounding.plan(query, tables)
+        self._tests, self._is_simple = (
+            simple_tests(planned["plans"][0]["expressions"][0], columns) if planned else ([], False)
+        )
 
     @property
     def expression(self) -> str:
@@ -57,17 +65,19 @@ class Condition:
     def pick(self, rows: Rows) -> NDArray[np.intp]:
         """The places of the rows that pass. Each test reads only the rows left by the last."""
         picked: Picked = EVERY_ROW
-        last = [] if self._is_simple else [self._whole_test]
-        for test in (*self._tests, *last):
-            passed = np.flatnonzero(test(partial(rows.column, picked=picked)))
-            picked = passed if isinstance(picked, slice) else picked[passed]
+        is_decided = self._is_simple
+        for test in self._tests:
+            try:
+                picked = _narrowed(picked, test(cache(partial(rows.column, picked=picked))))
+            except Unsure:
+                is_decided = False
+                continue
             if not picked.size:
-                break
+                return picked
+        if not is_decided:
+            picked = _narrowed(picked, self.matches(rows.read(self.columns, picked)))
         assert not isinstance(picked, slice)
         return picked
-
-    def _whole_test(self, read: Read) -> NDArray[np.bool_]:
-        return self.matches({column.name: read(column) for column in self.columns})
 
     def matches(self, rows: Arrays) -> NDArray[np.bool_]:
         """Which of the rows pass, by DuckDB alone. As in SQL's WHERE, NULL does not."""
@@ -92,7 +102,6 @@ class Condition:
         del bare["where_clause"]
         if statement != bare:
             raise self._refusal("it is more than a condition")
-        unrepeatable = {name for (name,) in self._connection.sql(_UNREPEATABLE).fetchall()}
         declared = {column.name.lower() for column in self._all_columns}
         named, bound = set(), set()
         for node in sql.nodes(tree, "class"):
@@ -106,7 +115,8 @@ class Condition:
                     for each in sql.nodes(node["lhs"], "class")
                     for name in _names(each)
                 }
-            if (function := node.get("function_name", "").lower()) in unrepeatable:
+            function = node.get("function_name", "").lower()
+            if function and not node.get("is_operator") and function in _unrepeatable_functions():
                 raise self._refusal(f"{function}() would give other rows on another run")
         for name in sorted(named - declared - bound):
             if name in _CLOCKS:
@@ -115,16 +125,14 @@ class Condition:
         return [column for column in self._all_columns if column.name.lower() in named]
 
     def _parse(self, condition: str) -> dict[str, Any]:
-        query = "SELECT json_serialize_sql(?)"
-        [(text,)] = self._connection.execute(query, [f"SELECT 1 WHERE {condition}"]).fetchall()
-        parsed = json.loads(text)
+        parsed = sql.syntax_tree(self._connection, f"SELECT 1 WHERE {condition}")
         if parsed["error"]:
             names = [
                 each.name for each in self._all_columns if each.name.lower() in condition.lower()
             ]
             keywords = [name for name in names if sql.identifier(name) != name]
             hint = "".join(f' SQL reserves the word {name}; write "{name}".' for name in keywords)
-            raise self._refusal(parsed["error_message"].splitlines()[0], hint)
+            raise self._refusal(sql.complaint(parsed["error_message"]), hint)
         if len(parsed["statements"]) != 1:
             raise self._refusal("it is more than a condition")
         return dict(parsed["statements"][0]["node"])
@@ -135,14 +143,20 @@ class Condition:
         [kind] = self._select(nothing, self.expression, where=self.expression).types
         if kind.id != "boolean":
             raise self._refusal(f"it gives {kind}, not true or false")
-        if sql.rounds_bignums(f"SELECT {self.expression} FROM batch", {"batch": self.columns}):
-            raise BadInput(f"The {self._role} {self.text!r} would round a bignum. {sql.ROUNDING}")
 
     def _refusal(self, problem: str, hint: str = "") -> BadInput:
         names = ", ".join(column.name for column in self._all_columns)
-        return BadInput(
-            f"Bad {self._role} {self.text!r}: {problem}.{hint} The columns are {names}."
-        )
+        return BadInput(f"Bad {self._name}: {problem}.{hint} The columns are {names}.")
+
+
+def _narrowed(picked: Picked, passed: NDArray[np.bool_]) -> NDArray[np.intp]:
+    places = np.flatnonzero(passed)
+    return places if isinstance(picked, slice) else picked[places]
+
+
+@cache
+def _unrepeatable_functions() -> frozenset[str]:
+    return frozenset(name for (name,) in sql.connect().execute(_UNREPEATABLE).fetchall())
 
 
 def _names(node: dict[str, Any]) -> list[str]:

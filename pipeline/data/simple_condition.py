@@ -1,7 +1,7 @@
 """The parts of a SQL condition that NumPy can answer exactly, at a fraction of DuckDB's cost.
 
-They are flags, comparisons among integer columns and literals, and AND, OR and NOT of those. None
-can give NULL or an error. Arithmetic is left to DuckDB, whose overflow is an error and not a wrap.
+They are flags, comparisons of integers and of arithmetic on them, and AND, OR and NOT of those.
+None can give NULL. They are read from DuckDB's plan, which has the type of every step.
 """
 
 import functools
@@ -9,15 +9,20 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from dominosweep.pipeline.contract import INTEGER_TYPES, Column
-
-Node = Mapping[str, Any]
-"""Part of DuckDB's syntax tree."""
+from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.data import arithmetic
+from dominosweep.pipeline.data.arithmetic import Integers
+from dominosweep.pipeline.data.sql import Node
 
 Read = Callable[[Column], NDArray[Any]]
-Term = Callable[[Read], Any]
+Test = Callable[[Read], NDArray[np.bool_]]
+"""Which rows pass. It raises `arithmetic.Unsure` for rows that need DuckDB after all."""
+
+_Number = Callable[[Read], Integers]
+_Columns = Mapping[str, Column]
 
 _COMPARISONS = {
     "COMPARE_EQUAL": operator.eq,
@@ -28,70 +33,120 @@ _COMPARISONS = {
     "COMPARE_GREATERTHANOREQUALTO": operator.ge,
 }
 _CONJUNCTIONS = {"CONJUNCTION_AND": operator.and_, "CONJUNCTION_OR": operator.or_}
-_LONGEST_LIST = 16
+_LONGEST_LIST = 16  # DuckDB looks up a longer IN list in a hash table, which is quicker.
+_DEEPEST = 50  # Each level of a test is a Python call.
 
 
 class _NotSimple(Exception):
     """The condition needs DuckDB."""
 
 
-def simple_tests(tree: Node, columns: Sequence[Column]) -> tuple[list[Term], bool]:
+def simple_tests(planned: Node, columns: Sequence[Column]) -> tuple[list[Test], bool]:
     """Tests that every matching row passes, and whether they are the whole condition."""
     by_name = {column.name.lower(): column for column in columns}
-    conjuncts = tree["children"] if tree["type"] == "CONJUNCTION_AND" else [tree]
+    terms, pending = [], [planned]
+    while pending:
+        node = pending.pop()
+        if node["type"] == "CONJUNCTION_AND":
+            pending += reversed(node["children"])
+        else:
+            terms.append(node)
     tests = []
-    for node in conjuncts:
+    for node in terms:
         try:
-            tests.append(_test(node, by_name))
-        except (_NotSimple, RecursionError):
+            if _is_shallow(node):
+                tests.append(_test(node, by_name))
+        except _NotSimple:
             continue
-    return tests, len(tests) == len(conjuncts)
+    return tests, len(tests) == len(terms)
 
 
-def _test(node: Node, columns: Mapping[str, Column]) -> Term:
-    kind = node["type"]
+def _is_shallow(node: Node) -> bool:
+    level = [node]
+    for _ in range(_DEEPEST):
+        level = [child for each in level for child in each.get("children", ())]
+        if not level:
+            return True
+    return False
+
+
+def _test(node: Node, columns: _Columns) -> Test:
+    kind, children = node["type"], node.get("children", [])
     if kind == "OPERATOR_NOT":
-        inner = _test(node["children"][0], columns)
+        inner = _test(children[0], columns)
         return lambda read: ~inner(read)
     if kind in _CONJUNCTIONS:
-        return _joined(_CONJUNCTIONS[kind], [_test(each, columns) for each in node["children"]])
+        join, tests = _CONJUNCTIONS[kind], [_test(each, columns) for each in children]
+        return lambda read: functools.reduce(join, (test(read) for test in tests))
     if kind in _COMPARISONS:
-        return _compared(_COMPARISONS[kind], node["left"], node["right"], columns)
+        return _compared(children, [_COMPARISONS[kind]], operator.and_, columns)
     if kind == "COMPARE_BETWEEN":
-        bounds = [(node["lower"], node["input"]), (node["input"], node["upper"])]
-        return _joined(operator.and_, [_compared(operator.le, *pair, columns) for pair in bounds])
-    if kind == "COMPARE_IN" and len(node["children"]) <= _LONGEST_LIST:
-        value, *choices = node["children"]
-        tests = [_compared(operator.eq, value, choice, columns) for choice in choices]
-        return _joined(operator.or_, tests)
-    return _column(node, columns, ["bool"])
-
-
-def _joined(join: Callable[[Any, Any], Any], tests: Sequence[Term]) -> Term:
-    return lambda read: functools.reduce(join, (test(read) for test in tests))
+        return _compared(children, [operator.ge, operator.le], operator.and_, columns)
+    if kind in ("COMPARE_IN", "COMPARE_NOT_IN") and len(children) <= _LONGEST_LIST:
+        compare, join = (
+            (operator.ne, operator.and_) if "NOT" in kind else (operator.eq, operator.or_)
+        )
+        return _compared(children, [compare] * (len(children) - 1), join, columns)
+    column = _column(node, columns)
+    if column.type != "bool":
+        raise _NotSimple
+    return lambda read: read(column)
 
 
 def _compared(
-    compare: Callable[[Any, Any], Any], left: Node, right: Node, columns: Mapping[str, Column]
-) -> Term:
-    if left["class"] == right["class"] == "CONSTANT":
+    operands: Sequence[Node],
+    comparisons: Sequence[Callable[[Any, Any], Any]],
+    join: Callable[[Any, Any], Any],
+    columns: _Columns,
+) -> Test:
+    """Compare the first operand with each of the others, and join the results."""
+    if len(operands) != len(comparisons) + 1:
         raise _NotSimple
-    first, second = _integer(left, columns), _integer(right, columns)
-    return lambda read: compare(first(read), second(read))
+    first, *others = (_number(each, columns) for each in operands)
+
+    def test(read: Read) -> NDArray[np.bool_]:
+        values = first(read).values
+        pairs = zip(comparisons, others, strict=True)
+        passed = functools.reduce(join, (op(values, other(read).values) for op, other in pairs))
+        if not isinstance(passed, np.ndarray):  # It names no column.
+            raise arithmetic.Unsure
+        return passed
+
+    return test
 
 
-def _integer(node: Node, columns: Mapping[str, Column]) -> Term:
-    literal = node.get("literal", {})
-    text = literal.get("text", "")
-    if literal.get("kind") == "INTEGER" and text.removeprefix("-").isdecimal() and len(text) <= 20:
-        value = int(text)
-        return lambda read: value
-    return _column(node, columns, [kind for kind in INTEGER_TYPES if kind != "bignum"])
-
-
-def _column(node: Node, columns: Mapping[str, Column], types: Sequence[str]) -> Term:
-    names = node.get("column_names", ())
-    column = columns.get(names[0].lower()) if len(names) == 1 else None
-    if column is None or column.type not in types:
+def _number(node: Node, columns: _Columns) -> _Number:
+    """An integer expression. A flag or a test counts as 0 or 1."""
+    if node["type"] == "VALUE_CONSTANT":
+        constant = Integers.of(_constant(node["value"]))
+        return lambda read: constant
+    kind = node.get("return_type", {"id": "BOOLEAN"})["id"]
+    if kind == "BOOLEAN":
+        test = _test(node, columns)
+        return lambda read: Integers.of(test(read))
+    if kind not in arithmetic.LIMITS:
         raise _NotSimple
-    return lambda read: read(column)
+    if node["type"] == "BOUND_REF":
+        column = _column(node, columns)
+        return lambda read: Integers.of(read(column))
+    operands = [_number(each, columns) for each in node.get("children", ())]
+    if node["type"] == "OPERATOR_CAST":
+        return lambda read: arithmetic.cast(operands[0](read), kind)
+    name = node.get("qname", {}).get("path", [""])[-1]
+    if (name, len(operands)) not in arithmetic.OPERATIONS:
+        raise _NotSimple
+    return lambda read: arithmetic.apply(name, kind, *(each(read) for each in operands))
+
+
+def _constant(constant: Node) -> int:
+    kind = constant["type"]["id"]
+    if constant["is_null"] or kind == "BIGNUM" or kind not in ("BOOLEAN", *arithmetic.LIMITS):
+        raise _NotSimple
+    value = constant["value"]
+    return int((value["upper"] << 64) + value["lower"] if kind == "HUGEINT" else value)
+
+
+def _column(node: Node, columns: _Columns) -> Column:
+    if node["type"] != "BOUND_REF" or node["alias"].lower() not in columns:
+        raise _NotSimple
+    return columns[node["alias"].lower()]

@@ -1,21 +1,36 @@
-"""What every use of DuckDB shares: a safe connection, quoting, and exact column types."""
+"""What every use of DuckDB shares: a safe connection, quoting, exact types, and reading SQL."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
 from dominosweep.pipeline.contract import Column
-from dominosweep.pipeline.data.columns import allocate, to_arrow
-from dominosweep.pipeline.errors import BadInput, note
+from dominosweep.pipeline.errors import BadInput
 
-ROUNDING = (
-    "DuckDB only adds and compares a bignum x exactly: write x::HUGEINT for other arithmetic "
-    "below 2^127, or x::VARCHAR::DOUBLE to round it on purpose."
-)
+Node = dict[str, Any]
+"""Part of a syntax tree or a plan, as DuckDB writes it in JSON."""
+
+TYPES = {
+    "bool": "BOOLEAN",
+    "int8": "TINYINT",
+    "int16": "SMALLINT",
+    "int32": "INTEGER",
+    "int64": "BIGINT",
+    "uint8": "UTINYINT",
+    "uint16": "USMALLINT",
+    "uint32": "UINTEGER",
+    "uint64": "UBIGINT",
+    "bignum": "BIGNUM",
+    "float64": "DOUBLE",
+    "string": "VARCHAR",
+}
+"""DuckDB's name for each type of column."""
+
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
 
 
 def connect(**settings: str | bool | int) -> duckdb.DuckDBPyConnection:
@@ -29,6 +44,11 @@ def connect(**settings: str | bool | int) -> duckdb.DuckDBPyConnection:
 def quoted(name: str) -> str:
     """Any text as a SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def string(text: str) -> str:
+    """Any text as a SQL literal."""
+    return "'" + text.replace("'", "''") + "'"
 
 
 def identifier(name: str) -> str:
@@ -59,34 +79,60 @@ def select_list(columns: Sequence[Column], hugeints: Sequence[str] = ()) -> str:
     return ", ".join(map(expression, columns))
 
 
-def rounds_bignums(query: str, tables: Mapping[str, Sequence[Column]]) -> bool:
-    """Whether DuckDB would pass a bignum through a float, as it does for *, //, % and abs.
+class Token(NamedTuple):
+    """A word, literal or sign of SQL, and its place in the text."""
 
-    The query is planned against empty tables, since a plan over Arrow data cannot be shown.
-    """
-    if not any(column.type == "bignum" for columns in tables.values() for column in columns):
-        return False
-    with connect() as shadow:
-        for name, columns in tables.items():
-            shadow.register("source", to_arrow(allocate(columns, 0), columns))
-            table = f"CREATE TABLE {quoted(name)} AS SELECT {select_list(columns)} FROM source"
-            shadow.execute(table).fetchall()
-        planning = "SELECT json_serialize_plan(?, optimize := false)"
-        # Nor can a plan that holds a literal past 128 bits.
-        shorter = re.sub(r"(?<![\w.'\"])\d{39,}(?![\w.'\"])", "('1'::BIGNUM)", query)
-        [(text,)] = shadow.execute(planning, [shorter]).fetchall()
-    plan = json.loads(text or "{}")
-    if "plans" not in plan:
-        note(f"This query could not be checked for rounding. {ROUNDING}")
-    return any(
-        node["type"] == "OPERATOR_CAST"
-        and node["return_type"]["id"] in ("DOUBLE", "FLOAT")
-        and node["arguments"][0]["id"] == "BIGNUM"
-        for node in nodes(plan, "expression_class")
-    )
+    text: str
+    start: int
+
+    @property
+    def stop(self) -> int:
+        """The place just after it."""
+        return self.start + len(self.text)
+
+    @property
+    def unquoted(self) -> str:
+        """The name or string that it spells."""
+        mark = self.text[0]
+        return self.text[1:-1].replace(2 * mark, mark) if mark in "'\"" else self.text
 
 
-def nodes(tree: Any, key: str) -> Iterator[dict[str, Any]]:
+def tokens(text: str) -> list[Token]:
+    """The tokens of SQL, without its comments."""
+    found = duckdb.tokenize(text)
+    stops = [start for start, _ in found[1:]] + [len(text)]
+    return [
+        Token(word, start)
+        for (start, kind), stop in zip(found, stops, strict=False)
+        if kind.name != "comment" and (word := text[start:stop].rstrip())
+    ]
+
+
+def syntax_tree(connection: duckdb.DuckDBPyConnection, query: str) -> Node:
+    """A SELECT's `statements`, or else an `error_message`."""
+    [(text,)] = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    return load_tree(text)
+
+
+def load_tree(text: str) -> Node:
+    """Parse DuckDB's JSON. A sum of 500 terms is nested deeper than `json.loads` can follow."""
+    try:
+        return dict(json.loads(text))
+    except RecursionError:
+        open_lists: list[list[Any]] = [[]]
+        for token in _JSON_TOKEN.findall(text):
+            if token in "[{":
+                open_lists.append([])
+            elif token in "]}":
+                items = open_lists.pop()
+                pairs = zip(items[::2], items[1::2], strict=False)
+                open_lists[-1].append(items if token == "]" else dict(pairs))
+            else:
+                open_lists[-1].append(json.loads(token))
+        return dict(open_lists[0][0])
+
+
+def nodes(tree: Any, key: str) -> Iterator[Node]:
     """Every object that has `key`, anywhere in a syntax tree or plan."""
     pending = [tree]
     while pending:
@@ -99,12 +145,16 @@ def nodes(tree: Any, key: str) -> Iterator[dict[str, Any]]:
             pending += node
 
 
-def check_text(text: str) -> None:
-    """Refuse SQL from a command line that is not UTF-8."""
-    if re.search("[\ud800-\udfff]", text):
+def check_text(text: object) -> None:
+    """Refuse what DuckDB cannot be given, or would read only in part."""
+    if not isinstance(text, str):
+        raise BadInput(f"SQL must be text, not {type(text).__name__}.")
+    if re.search("[\0\ud800-\udfff]", text):
         raise BadInput("The SQL is not UTF-8 text.")
 
 
-def complaint(error: duckdb.Error) -> str:
-    """The first line of DuckDB's message, without its category."""
-    return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0]).rstrip("!.")
+def complaint(error: duckdb.Error | str) -> str:
+    """The first line of DuckDB's message, without its category or its advice on settings."""
+    line = re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0])
+    line = re.sub(r"\. Use \"SET max_expression_depth.*|, or SET error_on_division.*", "", line)
+    return line.rstrip("!.")

@@ -1,24 +1,29 @@
 """Writing rows as an aligned table, CSV or JSON, with every integer in full."""
 
-import csv
 import itertools
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any, TextIO
 
-from dominosweep.pipeline.errors import BadInput
+from dominosweep.pipeline.errors import BadInput, note
 from dominosweep.pipeline.wording import digits
 
 Rows = Iterable[Sequence[Any]]
 
 _ROWS_MEASURED = 1000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"\s*[=+\-@]|[ \n]*[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def json_text(value: Any) -> str:
-    """JSON for any value from DuckDB. `json.dumps` refuses long integers and decimals."""
+    """JSON for any value from DuckDB. `json.dumps` refuses long integers and decimals.
+
+    JSON has no word for infinity, so it is written 1e999, a number that reads back as infinity.
+    NaN, which says that a float has no value, is null.
+    """
     if type(value) is int:
         return str(value) if value.bit_length() < 4096 else digits(value)
     if value is None or type(value) is bool:
@@ -26,7 +31,7 @@ def json_text(value: Any) -> str:
     if isinstance(value, Decimal):
         return format(value, "f")
     if isinstance(value, float):
-        return repr(value) if math.isfinite(value) else "null"
+        return "null" if math.isnan(value) else repr(float(value)).replace("inf", "1e999")
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(json_text, value))}]"
     if isinstance(value, dict):
@@ -76,25 +81,43 @@ def write_csv(names: Sequence[str], rows: Rows, out: TextIO) -> None:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
 
     def cell(value: Any) -> str:
-        if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA_STARTS):
-            is_number = value[0] == "-" and value[1:].isascii() and value[1:].isdigit()
-            return value if is_number else f"'{value}"
-        return cell_text(value)
+        text = cell_text(value)
+        if isinstance(value, str) and _FORMULA.match(text) and not re.fullmatch("-[0-9]+", text):
+            text = f"'{text}"
+        # Before Python 3.13, the csv module leaves a carriage return bare, where it ends the row.
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerows(map(cell, row) for row in itertools.chain([names], rows))
+    for row in itertools.chain([names], rows):
+        out.write((",".join(map(cell, row)) or '""') + "\n")  # Readers skip an empty line.
+
+
+def require_distinct(names: Sequence[str], holder: str) -> None:
+    """Refuse columns that `holder`, a format which looks them up by name, would confuse."""
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise BadInput(
+            f"{holder} cannot hold two columns named {repeated[0]!r}. Rename one with AS."
+        )
 
 
 def write_json(names: Sequence[str], rows: Rows, out: TextIO) -> None:
     """A list of objects, one to a line."""
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise BadInput(f"JSON cannot hold two columns named {repeated[0]!r}. Rename one with AS.")
+    require_distinct(names, "JSON")
     keys = [f"{json_text(name)}: " for name in names]
     out.write("[")
+    has_nan = False
     for number, row in enumerate(rows):
         members = ", ".join(key + json_text(value) for key, value in zip(keys, row, strict=True))
         out.write(f"{',' if number else ''}\n  {{{members}}}")
+        has_nan = has_nan or ("null" in members and _holds_nan(row))
     out.write("\n]\n")
+    if has_nan:
+        note("JSON has no NaN, so it is written as null.")
+
+
+def _holds_nan(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return any(map(_holds_nan, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and math.isnan(value)
 
 
 WRITERS: dict[str, Callable[[Sequence[str], Rows, TextIO], None]] = {

@@ -1,60 +1,109 @@
 """A run's rows and tally as pandas, Arrow and Dask tables."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dominosweep.pipeline.contract import Column
-from dominosweep.pipeline.data.columns import from_arrow, schema_of, to_arrow
-from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.data import frames
+from dominosweep.pipeline.data.columns import (
+    Rows,
+    from_arrow,
+    has_text,
+    length,
+    schema_of,
+    to_arrow,
+)
+from dominosweep.pipeline.errors import BadInput, note, some_of
+from dominosweep.pipeline.files.storage import Store
+from dominosweep.pipeline.runs.folder import records, rows_file
 from dominosweep.pipeline.runs.locations import open_store
 from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.wording import counted
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
 
+    from dominosweep.pipeline.data.condition import Condition
+
+Bignums = Literal["text", "decimal"] | None
+
+_REMEDY = "Ask for fewer columns or rows (where=), or use to_dask or dominosweep.query."
+
 
 class Table:
     """The rows or the tally of a run. Nothing is read until one of the methods is called.
 
-    Integers that may pass 64 bits are decimal strings in Arrow and Dask, and Python integers in
-    pandas. Each method takes the names of the columns to read, or reads them all.
+    Each method takes the names of the columns to read, or reads them all, and `where`, a SQL
+    condition on one row as for `keep`.
+
+    Integers that may pass 64 bits are Python integers in pandas. In Arrow and Dask they are
+    decimal strings, which sort as text, unless `bignums="decimal"` makes them numbers of up to 38
+    digits.
     """
 
     def __init__(self, run: StoredRun, *, tally: bool) -> None:
         self._run, self._is_tally = run, tally
         self._columns = run.tally_columns if tally else run.manifest.columns
+        self._title = f"{'tally' if tally else 'rows'} of {run.store.shown}"
 
     def __repr__(self) -> str:
-        return f"<{'tally' if self._is_tally else 'rows'} of {self._run.store.shown}>"
+        return f"<{self._title}>"
 
-    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
-        """An Arrow table, in memory."""
-        chosen = self._choose(columns)
+    def _repr_html_(self) -> str:
+        run = self._run
         if self._is_tally:
-            return to_arrow(self._run.tally, chosen)
-        self._run.note_if_filtered()
-        return dataset(self._run).to_table(columns=[column.name for column in chosen])
+            total = length(run.tally)
+            first, size = to_arrow(run.tally, self._columns), counted(total, "group")
+        else:
+            total = run.inventory.rows_stored
+            first, size = _first_rows(run), counted(total, "row")
+            if total != run.inventory.rows_counted:
+                size += f" stored of {run.inventory.rows_counted:,} (keep: {run.manifest.keep})"
+        covered = "" if run.inventory.complete else f", from {run.coverage}"
+        return frames.html_preview(f"The {self._title}: {size}{covered}", first, total)
 
-    def to_pandas(self, columns: Sequence[str] | None = None) -> "pd.DataFrame":
-        """A pandas frame, in memory."""
-        table = self.to_arrow(columns)
-        frame: pd.DataFrame = table.to_pandas()
-        bignums = [column for column in self._choose(columns) if column.type == "bignum"]
-        for name, values in from_arrow(table, bignums).items():
-            frame[name] = values.astype(object)
-        return frame
+    def to_arrow(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        where: str | None = None,
+        bignums: Bignums = None,
+    ) -> pa.Table:
+        """An Arrow table, in memory. One that will not fit is refused."""
+        chosen = self._choose(columns)
+        decimals = _decimal_columns(chosen, bignums)
+        return frames.with_decimals(self._read(chosen, _condition(where, self._columns)), decimals)
 
-    def to_dask(self, columns: Sequence[str] | None = None) -> "dd.DataFrame":
+    def to_pandas(
+        self, columns: Sequence[str] | None = None, *, where: str | None = None
+    ) -> "pd.DataFrame":
+        """A pandas frame, in memory. One that will not fit is refused."""
+        chosen, condition = self._choose(columns), _condition(where, self._columns)
+        wide, schema = _wide(chosen), schema_of(chosen)
+        rows = 0 if condition or self._is_tally else self._run.inventory.rows_stored
+        table = self._read(chosen, condition, more_bytes=frames.frame_bytes(rows, schema, wide))
+        size = frames.frame_bytes(len(table), schema, wide)
+        frames.require_memory(size, f"The {self._title}", _REMEDY)
+        return frames.to_frame(table, wide)
+
+    def to_dask(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        where: str | None = None,
+        bignums: Bignums = None,
+    ) -> "dd.DataFrame":
         """A Dask frame, with a partition for each Parquet row group."""
         import dask.dataframe as dd
 
-        run, schema = self._run, schema_of(self._choose(columns))
+        run, chosen, condition = self._run, self._choose(columns), _condition(where, self._columns)
+        decimals = _decimal_columns(chosen, bignums)
         if self._is_tally or not run.rows_files:
-            whole = self.to_arrow(columns).to_pandas()
+            whole = frames.to_frame(frames.with_decimals(self._read(chosen, condition), decimals))
             return cast(dd.DataFrame, dd.from_pandas(whole, npartitions=1))
         run.note_if_filtered()
         pieces = [
@@ -62,20 +111,38 @@ class Table:
             for name, fragment in zip(run.rows_files, dataset(run).get_fragments(), strict=True)
             for group in range(fragment.num_row_groups)
         ]
-        meta = schema.empty_table().to_pandas()
-        arguments = [run.store.location, schema.names]
+        meta = frames.to_frame(frames.with_decimals(schema_of(chosen).empty_table(), decimals))
+        tested = tuple(condition.columns) if condition else ()
+        arguments = [run.store.location, tuple(chosen), where, tested, decimals]
         return cast(dd.DataFrame, dd.from_map(_read_piece, pieces, args=arguments, meta=meta))
 
     def _choose(self, names: Sequence[str] | None) -> list[Column]:
         by_name = {column.name: column for column in self._columns}
-        wanted = [names] if isinstance(names, str) else list(names or by_name)
-        for name in wanted:
-            if name not in by_name:
-                raise BadInput(
-                    f"There is no column {name!r}.{suggest(name, by_name)} "
-                    f"The columns are {', '.join(by_name)}."
-                )
-        return [by_name[name] for name in wanted]
+        return [by_name[name] for name in frames.choose(names, list(by_name))]
+
+    def _read(
+        self, chosen: Sequence[Column], condition: "Condition | None", more_bytes: int = 0
+    ) -> pa.Table:
+        """`more_bytes` is the memory that the caller will need besides."""
+        run, subject = self._run, f"The {self._title}"
+        if self._is_tally:
+            return _passing(to_arrow(run.tally, self._columns), chosen, condition)
+        run.note_if_filtered()
+        if condition is None:
+            # Checking the files takes long, so the size that the manifest shows is tested first.
+            size = more_bytes + _fixed_bytes(chosen, run.inventory.rows_stored)
+            frames.require_memory(size, subject, _REMEDY)
+            frames.require_memory(size + _text_bytes(run, chosen), subject, _REMEDY)
+            return dataset(run).to_table(columns=[column.name for column in chosen])
+        pieces, budget, read = [schema_of(chosen).empty_table()], frames.Budget(), 0
+        names = _names_to_read(chosen, condition)
+        for batch in dataset(run).to_batches(columns=names, batch_size=1 << 20, batch_readahead=1):
+            pieces.append(_passing(pa.Table.from_batches([batch]), chosen, condition))
+            read += len(batch)
+            if not budget.admits(pieces[-1]):
+                size = budget.size * run.inventory.rows_stored // read
+                raise frames.too_large(size, budget.free or 0, subject, _REMEDY)
+        return pa.concat_tables(pieces)
 
 
 def dataset(run: StoredRun) -> Any:
@@ -87,7 +154,83 @@ def dataset(run: StoredRun) -> Any:
     return ds.dataset(paths, schema=schema, format="parquet", filesystem=filesystem)
 
 
-def _read_piece(piece: tuple[str, int], location: str, names: list[str]) -> Any:
-    [path], filesystem = open_store(location).arrow_source([piece[0]])
-    with pq.ParquetFile(path, filesystem=filesystem, page_checksum_verification=True) as file:
-        return file.read_row_group(piece[1], columns=names).to_pandas()
+def _first_rows(run: StoredRun) -> pa.Table:
+    """Enough rows for a preview. Only the pages that are read are checked, so that it is quick."""
+    table = schema_of(run.manifest.columns).empty_table()
+    for record in records(run.store, run.inventory.done):
+        if record.rows_stored:
+            with _opened(run.store, rows_file(record.part)) as file:
+                batch = next(file.iter_batches(frames.ROWS_SHOWN))
+            table = pa.concat_tables([table, pa.Table.from_batches([batch])])
+        if len(table) >= frames.ROWS_SHOWN:
+            break
+    return table
+
+
+def _opened(store: Store, name: str) -> pq.ParquetFile:
+    [path], filesystem = store.arrow_source([name])
+    return pq.ParquetFile(path, filesystem=filesystem, page_checksum_verification=True)
+
+
+def _wide(columns: Sequence[Column]) -> tuple[str, ...]:
+    return tuple(column.name for column in columns if column.type == "bignum")
+
+
+def _decimal_columns(columns: Sequence[Column], bignums: Bignums) -> tuple[str, ...]:
+    if bignums not in (None, "text", "decimal"):
+        raise BadInput(f"bignums must be 'text' or 'decimal', not {bignums!r}.")
+    if bignums is None and (wide := _wide(columns)):
+        note(
+            f"The integers in {some_of(wide)} are given as text, in which '9' is greater than "
+            "'10'. Ask for numbers with bignums='decimal', or for text with bignums='text'."
+        )
+    return _wide(columns) if bignums == "decimal" else ()
+
+
+def _fixed_bytes(columns: Sequence[Column], rows: int) -> int:
+    kinds = schema_of(columns).types
+    return int(rows * sum(kind.bit_width for kind in kinds if pa.types.is_primitive(kind)) // 8)
+
+
+def _text_bytes(run: StoredRun, columns: Sequence[Column]) -> int:
+    """Parquet records the size of each column before compression, which for text is Arrow's."""
+    places = [run.manifest.columns.index(column) for column in columns if has_text([column])]
+    files = (fragment.metadata for fragment in dataset(run).get_fragments()) if places else ()
+    groups = (file.row_group(group) for file in files for group in range(file.num_row_groups))
+    return sum(group.column(place).total_uncompressed_size for group in groups for place in places)
+
+
+def _condition(where: str | None, columns: Sequence[Column]) -> "Condition | None":
+    if where is None:
+        return None
+    from dominosweep.pipeline.data.condition import Condition
+
+    return Condition(where, columns, role="where")
+
+
+def _names_to_read(chosen: Sequence[Column], condition: "Condition | None") -> list[str]:
+    tested = condition.columns if condition else ()
+    return list(dict.fromkeys(column.name for column in (*chosen, *tested)))
+
+
+def _passing(table: pa.Table, chosen: Sequence[Column], condition: "Condition | None") -> pa.Table:
+    """The chosen columns of the rows that pass."""
+    result = table.select([column.name for column in chosen])
+    if condition is None or not len(table):
+        return result
+    tested = condition.columns
+    return result.take(condition.pick(Rows(from_arrow(table, tested), tested, tested)))
+
+
+def _read_piece(
+    piece: tuple[str, int],
+    location: str,
+    chosen: Sequence[Column],
+    where: str | None,
+    tested: Sequence[Column],
+    decimals: Sequence[str],
+) -> "pd.DataFrame":
+    condition = _condition(where, tested)
+    with _opened(open_store(location), piece[0]) as file:
+        table = file.read_row_group(piece[1], columns=_names_to_read(chosen, condition))
+    return frames.to_frame(frames.with_decimals(_passing(table, chosen, condition), decimals))

@@ -14,13 +14,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from dominosweep.jobs.tiling.single.board import Board, Cell, Domino, is_dark
 from dominosweep.jobs.tiling.single.matching import Obstruction
 from dominosweep.jobs.tiling.single.one_board import Move
+from dominosweep.jobs.tiling.single.svg import DARK, DOMINOES, HOLE, LIGHT, domino_colour
 
 Outline = list[tuple[float, float]]
 
-_HOLE, _DARK, _LIGHT = "#3b3b3b", "#dedede", "#f7f7f7"
 _FATAL, _FORCED = "#d55e00", "#009e73"
-# By direction, and by the colour of the first cell: frozen regions then show as plain patches.
-_DOMINOES = ("#0072b2", "#56b4e9", "#e69f00", "#f0e442")
 
 
 def _box(first: Cell, last: Cell, margin: float = 0) -> Outline:
@@ -38,7 +36,7 @@ def _canvas(board: Board, title: str) -> tuple[Figure, Axes]:
     scale = min(max(5, longest / 6), 12) / longest
     size = (max(board.cols * scale + 2, 6.5), max(board.rows * scale + 1.4, 3))
     figure = Figure(figsize=size, dpi=130, layout="constrained")
-    axes = figure.add_subplot(facecolor=_HOLE, aspect="equal")
+    axes = figure.add_subplot(facecolor=HOLE, aspect="equal")
     axes.set(
         xlim=(-0.5, board.cols - 0.5), ylim=(board.rows - 0.5, -0.5), xlabel="col", ylabel="row"
     )
@@ -47,7 +45,7 @@ def _canvas(board: Board, title: str) -> tuple[Figure, Axes]:
     figure.suptitle(title, wrap=True, fontsize=11)
     cells = sorted(board.cells)
     _fill(
-        axes, (_box(cell, cell) for cell in cells), [_DARK if is_dark(c) else _LIGHT for c in cells]
+        axes, (_box(cell, cell) for cell in cells), [DARK if is_dark(c) else LIGHT for c in cells]
     )
     return figure, axes
 
@@ -82,14 +80,14 @@ def heat_map(board: Board, moves: Sequence[Move], title: str) -> Figure:
         axes.text(x, y, text, ha="center", va="center", fontsize=7, color=ink)
     label = "tilings that use the domino"
     figure.colorbar(scale, ax=axes, format=PercentFormatter(1), label=label, shrink=0.8)
-    _legend(figure, {"fatal": _FATAL, "forced": _FORCED, "hole": _HOLE})
+    _legend(figure, {"fatal": _FATAL, "forced": _FORCED, "hole": HOLE})
     return figure
 
 
 def tiling_picture(board: Board, dominoes: Sequence[Domino], title: str) -> Figure:
     """The dominoes, in four colours."""
     figure, axes = _canvas(board, title)
-    colours = [_DOMINOES[2 * (a[1] == b[1]) + is_dark(a)] for a, b in dominoes]
+    colours = [domino_colour(*domino) for domino in dominoes]
     _fill(axes, (_box(*domino, margin=0.07) for domino in dominoes), colours)
     return figure
 
@@ -98,8 +96,8 @@ def obstruction_picture(board: Board, reason: Obstruction, title: str) -> Figure
     """The cells that are too many, and the neighbours that are too few."""
     figure, axes = _canvas(board, title)
     _fill(axes, (_box(cell, cell, 0.08) for cell in reason.cells), _FATAL)
-    _fill(axes, (_box(cell, cell, 0.08) for cell in reason.neighbours), _DOMINOES[1])
+    _fill(axes, (_box(cell, cell, 0.08) for cell in reason.neighbours), DOMINOES[1])
     many, few = len(reason.cells), len(reason.neighbours)
-    entries = {f"need a partner: {many}": _FATAL, f"can be one: {few}": _DOMINOES[1], "hole": _HOLE}
+    entries = {f"need a partner: {many}": _FATAL, f"can be one: {few}": DOMINOES[1], "hole": HOLE}
     _legend(figure, entries)
     return figure

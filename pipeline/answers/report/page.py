@@ -13,6 +13,7 @@ import jinja2
 from dominosweep.pipeline.answers.report import sections
 from dominosweep.pipeline.answers.report.charts import Chart, svg, unplaced
 from dominosweep.pipeline.answers.report.grid import GridOfRuns
+from dominosweep.pipeline.answers.shapes import grid_of
 from dominosweep.pipeline.contract import Row
 from dominosweep.pipeline.data.columns import length, to_rows
 from dominosweep.pipeline.data.params import assignments
@@ -87,11 +88,8 @@ def _grid_section(grid: GridOfRuns) -> dict[str, Any]:
 
 
 def _section(outcome: Outcome) -> dict[str, Any]:
-    run, manifest, meanings = (
-        outcome.run,
-        outcome.run.manifest,
-        meanings_of(outcome.run, outcome.bound),
-    )
+    run, manifest = outcome.run, outcome.run.manifest
+    meanings = meanings_of(run, outcome.bound)
     groups = to_rows({name: values[:TABLE_ROWS] for name, values in run.tally.items()})
     examples = sections.examples(outcome)
     return {
@@ -116,10 +114,8 @@ def _section(outcome: Outcome) -> dict[str, Any]:
 
 def _example(row: Row, lines: list[str]) -> dict[str, Any]:
     """A drawing that is a grid of `O` and `.` is shown as squares, and any other as text."""
-    grid = [line.split(" ") for line in lines]
-    is_grid = len(set(map(len, grid))) == 1 and {m for marks in grid for m in marks} <= {"O", "."}
     values = {name: cell_text(value) for name, value in row.items() if value not in ("", *lines)}
-    return {"row": values, "lines": lines, "grid": grid if is_grid else None}
+    return {"row": values, "lines": lines, "grid": grid_of("\n".join(lines))}
 
 
 def _pictures(charts: Iterable[Chart | str]) -> list[dict[str, Any]]:

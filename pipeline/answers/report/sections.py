@@ -128,12 +128,15 @@ def coverage(run: StoredRun) -> dict[str, str]:
         "Keep": manifest.keep.text,
         "Size": scaled(inventory.size_bytes, "B"),
     }
+    if manifest.source:
+        facts["Items are"] = manifest.source.coverage
     return facts | ({"Damaged parts": grouped(len(inventory.damaged))} if inventory.damaged else {})
 
 
 def provenance(run: StoredRun) -> dict[str, str]:
     """Who made the run, when, and with what."""
-    made = run.manifest.provenance
+    made, source = run.manifest.provenance, run.manifest.source
+    files = {name: digest for name, digest in run.manifest.inputs.items() if name != "from"}
     facts = {
         "Command": made.get("command"),
         "Started": made.get("started"),
@@ -141,7 +144,8 @@ def provenance(run: StoredRun) -> dict[str, str]:
         "Hosts": ", ".join(map(str, made.get("hosts", ()))),
         "Versions": ", ".join(f"{k} {v}" for k, v in dict(made.get("versions", {})).items()),
         "Job": ", ".join(sorted(run.inventory.codes)),
-        "Inputs": ", ".join(f"{k}: SHA-256 {v}" for k, v in run.manifest.inputs.items()),
+        "Inputs": ", ".join(f"{k}: SHA-256 {v}" for k, v in files.items()),
+        "From": source and f"{source.location} ({source.job or 'a file'}), SHA-256 {source.sha256}",
         "Code hash": ", ".join(sorted(run.inventory.code_hashes)),
         "Run id": run.manifest.id,
     }

@@ -1,3 +1,5 @@
+from dominosweep.pipeline.answers.shapes import grid_of, shape_of
+
 CONDITION = "connected and colour_balanced and not tileable"
 
 
@@ -30,3 +32,35 @@ def test_bad_input_and_unfinished_runs_are_refused(stocked):
     (stocked / "results/sample/tally/part-000000.parquet").unlink()
     assert "unfinished" in stocked.refused("find", "sample", "n = 0", status=1)
     assert "7 of 8 parts" in stocked.run("find", "sample", "n = 0", "--partial").stdout
+
+
+def test_distinct_counts_shapes_and_says_when_it_compared_only_some(stocked):
+    tetrominoes = ("find", "boards_4x4", "connected and cells = 4", "--distinct", "--limit", 9)
+    found = stocked.json(*tetrominoes)
+    assert (found["shapes"], found["compared"], len(found["rows"])) == ("5", "113", 5)
+    # The I, O, S, T and L each fit a 4x4 frame in so many ways.
+    assert sorted(map(int, found["copies"])) == [8, 9, 24, 24, 48]
+    text = stocked.run(*tetrominoes, "--compare", 2).stdout
+    assert "The first 2 of them have 2 shapes" in text
+    assert "--compare 113" in text
+
+
+def test_only_the_same_cells_moved_turned_or_reflected_are_one_shape():
+    def shape(text):
+        return shape_of(grid_of(text.replace("/", "\n")))
+
+    assert shape(". . ./O O O/O . .") == shape("O./O./OO") == shape(".O./.O./OO.")
+    assert len({shape(text) for text in ("O.O", "OO.", "O./.O", "O", "../..")}) == 5
+    assert [grid_of(text) for text in (None, "", "O O\nO", "O O\nOOO", "O x")] == [None] * 5
+
+
+def test_a_picture_has_each_rows_cells_in_each_format(stocked):
+    words = ("find", "boards_4x4", CONDITION, "--distinct", "--limit", 2, "--output")
+    assert "  (b) " in stocked.run(*words, "a.svg").stdout
+    cells = sum(row["cells"] for row in stocked.json(*words, "a.pdf")["rows"])
+    assert (stocked / "a.svg").read_text().count("fill: #d4d4d4") == cells
+    assert b"/Type3" not in (stocked / "a.pdf").read_bytes()
+    stocked.run("find", "boards_4x4", "cells = 0", "--output", "a.png")
+    assert (stocked / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert ".pdf" in stocked.refused(*words, "a.jpg")
+    assert "grid of O" in stocked.refused("find", "sample", "odd", "--output", "b.png")

@@ -3,9 +3,14 @@ import io
 import json
 import shutil
 
+import duckdb
+import pyarrow.parquet as pq
 import pytest
 
-from dominosweep.pipeline.files.formats import json_text, write_csv, write_table
+import dominosweep
+from dominosweep.pipeline.cli.output import print_json
+from dominosweep.pipeline.data import frames
+from dominosweep.pipeline.files.formats import json_text, write_csv, write_json, write_table
 
 WIDE, POWER = sum(2**64 - 1 - n for n in range(80)), sum(7**n for n in range(80))
 
@@ -100,3 +105,144 @@ def test_runs_that_differ_only_in_case_are_not_confused(stocked):
     if not (stocked / "results/SAMPLE").exists():
         shutil.copytree(stocked / "results/boards_4x4", stocked / "results/SAMPLE")
         assert "could come from" in stocked.refused("query", "FROM sample")
+
+
+@pytest.fixture
+def ask(undisturbed, tmp_path, monkeypatch):
+    """The rows of an answer, asked in a folder that holds only the file names.csv."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "names.csv").write_text("n,name\n2,two\n50,fifty\n")
+    return lambda sql: dominosweep.query(sql, results=undisturbed).to_pandas().values.tolist()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT power * 2 FROM sample WHERE power < {10**41}",
+        f"SELECT power * 2 FROM sample WHERE power > -{10**41:_} AND word <> '{10**41}'",
+        f"SELECT n * {10**41} FROM sample",
+        f"SELECT {2**127} + mask::BIGINT FROM boards_4x4",
+        "SELECT power % 7 FROM sample JOIN 'names.csv' USING (n)",
+        "SELECT power % 7 FROM sample JOIN read_csv('names.csv', header = (true)) USING (n)",
+        "SELECT [power]::DOUBLE[] FROM sample",
+        "FROM query('SELECT power * 2 FROM sample')",
+        "PIVOT sample ON odd IN (true) USING sum(power * 2)",
+        "PIVOT sample ON odd USING sum(power * 2)",
+    ],
+)
+def test_no_form_of_query_gets_rounding_past_the_check(ask, sql):
+    with pytest.raises(dominosweep.BadInput, match=r"would round|cannot be checked"):
+        ask(sql)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT sum(power) FROM sample, 'names.csv' WHERE names.n = sample.n", 49 + 7**50),
+        ("SELECT max(power) FROM read_csv('names.csv') a JOIN sample USING (n)", 7**50),
+        (f"SELECT max(power) FROM sample WHERE power < {10**41} AND n / 2 < {10**41}", 7**48),
+        ("""SELECT "true" FROM (PIVOT (SELECT odd FROM sample) ON odd USING count(*))""", 40),
+    ],
+)
+def test_an_exact_query_passes_without_a_note(ask, caplog, sql, expected):
+    assert ask(sql) == [[expected]]
+    assert not caplog.text
+
+
+def test_a_pipe_is_read_whole_or_refused(stocked):
+    rows, source = "n\n" + "1\n" * 50_000, "read_csv('/dev/stdin')"
+    sql = f"SELECT count(*) AS c FROM {source} JOIN boards_4x4 ON n = mask"
+    assert stocked.run("query", sql, stdin=rows).stdout.split()[-1] == "50000"
+    sql = f"SELECT max(power) FROM {source} JOIN sample USING (n)"
+    assert "pipe" in stocked.refused("query", sql, stdin=rows)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO 'x.csv'",
+        "explain /* ( */ (analyze, format json) copy sample to 'x.csv';",
+        "EXPLAIN ANALYZE CREATE TABLE t AS SELECT 1",
+        "ATTACH 'x.db'",
+        "WITH a AS (COPY (SELECT 1) TO 'x.csv') SELECT 1",
+        "EXPLAIN ANALYZE WITH a AS (COPY (SELECT 1) TO 'x.csv') SELECT 1",
+        "COPY (PIVOT sample ON odd) TO 'x.csv'",
+        "WITH a AS (COPY (SELECT 1) TO 'x.csv') FROM (PIVOT sample ON odd)",
+        "FROM enable_logging(storage = 'file', storage_path = 'x')",
+        "FROM query('FROM enable_profiling(save_location = ''x.json'')')",
+        "FROM json_execute_serialized_sql('{}')",
+        "SELECT 1; EXPORT DATABASE 'x'",
+    ],
+)
+def test_no_query_writes(ask, tmp_path, sql):
+    with pytest.raises(dominosweep.BadInput, match=r"that reads|locked"):
+        ask(sql)
+    assert [each.name for each in tmp_path.iterdir()] == ["names.csv"]
+
+
+def test_a_query_that_reads_can_be_explained(ask, caplog):
+    assert len(ask("EXPLAIN ANALYZE (SELECT sum(power) AS copy FROM sample);")) == 1
+    assert not caplog.text
+
+
+def test_a_carriage_return_neither_splits_a_row_nor_hides_a_formula():
+    out = io.StringIO()
+    write_csv(["text"], [["a\r=1+1"], ["\r=1+1"], ["\xa0=1"], [None], [""]], out)
+    rows = list(csv.reader(io.StringIO(out.getvalue(), newline="")))
+    assert rows == [["text"], ["a\r=1+1"], ["'\r=1+1"], ["'\xa0=1"], [""], [""]]
+
+
+def test_infinity_survives_json_and_nan_is_noted(capsys, caplog):
+    values = [float("inf"), [-float("inf")], "Infinity"]
+    out = io.StringIO()
+    write_json("abc", [values], out)
+    print_json(dict(zip("abc", values, strict=True)))
+    for text in (out.getvalue().strip("[]\n"), capsys.readouterr().out):
+        assert list(json.loads(text, parse_constant=pytest.fail).values()) == values
+    assert not caplog.text
+    write_json("a", [[[float("nan")]]], out)
+    assert "NaN" in caplog.text
+
+
+WIDE_SQL = """
+    SELECT sum(wide) AS wide, max(power) FILTER (n < 30) AS short, max(power) AS long,
+        [max(power)] AS listed, max(wide) FILTER (odd) AS sparse
+    FROM sample GROUP BY odd ORDER BY odd
+"""
+WIDE_ANSWER = {
+    "wide": [sum(2**64 - 1 - n for n in range(odd, 80, 2)) for odd in (0, 1)],
+    "short": [7**28, 7**29],
+    "long": [str(7**78), str(7**79)],
+    "listed": [[str(7**78)], [str(7**79)]],
+    "sparse": [None, 2**64 - 2],
+}
+
+
+def test_an_answer_in_python_is_exact(undisturbed, caplog):
+    result = dominosweep.query(WIDE_SQL, results=undisturbed)
+    frame = result.to_pandas()
+    assert frame["long"].tolist() == [7**78, 7**79]
+    assert (frame["wide"].sum(), int(frame["sparse"][1])) == (WIDE, 2**64 - 2)
+    assert result.to_arrow().to_pydict() == WIDE_ANSWER
+    assert "'long' pass 38 digits" in caplog.text
+    assert result.to_dask(["short"]).max().compute().tolist() == [7**29]
+    small = dominosweep.query("SELECT power FROM sample WHERE n < 9", results=undisturbed)
+    assert small.to_dask()["power"].max().compute() == 7**8
+    assert str(7**79) in result._repr_html_()
+
+
+def test_an_answer_in_parquet_is_exact(stocked):
+    stocked.run("query", WIDE_SQL, "--output", "a.parquet")
+    assert pq.read_table(stocked / "a.parquet").to_pydict() == WIDE_ANSWER
+    assert duckdb.read_parquet(str(stocked / "a.parquet")).sum("wide").fetchall() == [(WIDE,)]
+    stocked.run("query", "FROM sample WHERE n < 0", "--output", "a.parquet")
+    assert pq.read_table(stocked / "a.parquet").shape == (0, 5)
+    late = "SELECT CASE WHEN range < 900000 THEN 1 ELSE error('late') END FROM range(1000000)"
+    assert "late" in stocked.refused("query", late, "--output", "a.parquet")
+    assert "needs a file" in stocked.refused("query", "SELECT 1", "--format", "parquet")
+
+
+def test_an_answer_too_large_for_memory_is_refused(ask, monkeypatch):
+    monkeypatch.setattr(frames, "free_memory", lambda: 1000)
+    with pytest.raises(dominosweep.BadInput, match=r"rows and 6\d.\d MB.*parquet"):
+        ask("FROM range(30000000)")

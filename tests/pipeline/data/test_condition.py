@@ -21,6 +21,7 @@ ROWS = conform(
         ("big > 10", [1, 2]),
         (f"big = {10**40 + 1}", [2]),
         ("nullif(n, 0) < 2", [1]),
+        (f"n < {10**41} and big > -{10**41} and n / 2 < {10**41}", [0, 1, 2]),
         ("1 < 2", [0, 1, 2]),
         ("len(list_filter([1, 2], lambda x: x > n)) = 1", [1]),
     ],
@@ -63,7 +64,7 @@ def test_a_column_is_computed_only_for_the_rows_that_earlier_tests_leave():
         return ROWS["n"][picked]
 
     rows = Rows(ROWS | {"n": n, "big": pytest.fail}, COLUMNS, COLUMNS)
-    assert Condition("n % 2 = 0 and not odd and n > 1", COLUMNS).pick(rows).tolist() == [2]
+    assert Condition("n / 2 = 1 and not odd and n % 3 > 1", COLUMNS).pick(rows).tolist() == [2]
     assert asked == [[0, 2], [2]]
 
 
@@ -97,7 +98,37 @@ def test_a_column_named_by_a_reserved_word_gets_a_hint():
     assert Condition('"order" > 1', columns).columns == columns
 
 
-@pytest.mark.parametrize("text", ["big % 2 = 1", "big * 2 > 0", "big // 1 = 9", "abs(big) = 9"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "big % 2 = 1",
+        "big * 2 > 0",
+        "big // 1 = 9",
+        "abs(big) = 9",
+        f"big * 2 > -{10**41}",
+        f"n * {10**41} > 0",
+    ],
+)
 def test_a_condition_that_would_round_a_bignum_is_refused(text):
     with pytest.raises(BadInput, match=r"would round a bignum.*HUGEINT"):
         Condition(text, COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" or ".join(f"n = {value}" for value in range(2, 2002)), [2]),
+        (" and ".join(f"n <> {value}" for value in range(2, 502)), [0, 1]),
+        (" + ".join(["n"] * 500) + " = 500", [1]),
+        ("not (" * 400 + "odd" + ")" * 400, [1]),
+    ],
+    ids=["or", "and", "sum", "nested"],
+)
+def test_a_long_or_deep_condition_works(text, expected):
+    assert Condition(text, COLUMNS).pick(Rows(ROWS, COLUMNS, COLUMNS)).tolist() == expected
+
+
+def test_a_condition_too_deep_for_duckdb_gets_a_short_message():
+    with pytest.raises(BadInput, match="depth limit of 1000") as refusal:
+        Condition(" + ".join(["n"] * 5000) + " = 0", COLUMNS)
+    assert len(str(refusal.value)) < 400

@@ -1,0 +1,75 @@
+"""Conditions and queries, in CPU time: `keep` beside DuckDB alone, and a query over many runs."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import dominosweep
+from benchmarks.measure import print_row
+from dominosweep.jobs.tiling.sweeps.boards import BOARDS
+from dominosweep.jobs.tiling.sweeps.spaces import Boards
+from dominosweep.pipeline.data.columns import Rows
+from dominosweep.pipeline.data.condition import Condition
+
+CONDITIONS = ("mask % 7 = 0 and leaves = 0", "cells - 2 * leaves > 20 or (mask >> 6) & 63 = 63")
+STARTS, SIZE = range(1 << 32, 1 << 36, 15 << 30), 1 << 23
+RUNS = 1000
+
+
+def _nanoseconds(count: Callable[[Rows], int]) -> tuple[float, int]:
+    """The time for each 6x6 board, computing the columns that are read, and how many passed."""
+    space, columns = Boards.model_validate({"rows": 6, "cols": 6}), BOARDS.columns
+
+    def passed(start: int, size: int) -> int:
+        batches = BOARDS.compute(space, start, start + size, [column.name for column in columns])
+        return sum(count(Rows(batch, columns, columns)) for batch in batches)
+
+    passed(STARTS[0], 1 << 18)
+    began = time.process_time()
+    total = sum(passed(start, SIZE) for start in STARTS)
+    return (time.process_time() - began) / (len(STARTS) * SIZE) * 1e9, total
+
+
+def _by_pick(condition: Condition, rows: Rows) -> int:
+    return len(condition.pick(rows))
+
+
+def _by_duckdb(condition: Condition, rows: Rows) -> int:
+    return int(np.count_nonzero(condition.matches(rows.read(condition.columns))))
+
+
+def conditions() -> None:
+    """Conditions with arithmetic."""
+    for text in CONDITIONS:
+        condition = Condition(text, BOARDS.columns)
+        ours, passed = _nanoseconds(partial(_by_pick, condition))
+        theirs, expected = _nanoseconds(partial(_by_duckdb, condition))
+        if passed != expected:
+            raise SystemExit(f"{text} passed {passed} rows, and {expected} by DuckDB alone.")
+        print_row(f"`keep` `{text}` on 6x6", f"{ours:.1f} ns a row; DuckDB alone {theirs:.1f} ns")
+
+
+def many_runs(scratch: Path) -> None:
+    """A query over copies of one small run."""
+    run = dominosweep.run("boards", rows=2, cols=4, out=scratch / "one", progress=False)
+    for number in range(RUNS):
+        shutil.copytree(run.path, scratch / f"copy_{number}")
+    logging.getLogger("dominosweep").setLevel(logging.ERROR)  # The copies share their parameters.
+    for suffix, value in [("", "count(*)"), ("_tally", "sum(count)"), ("_figures", "sum(boards)")]:
+        began = time.process_time()
+        answer = dominosweep.query(f'SELECT {value} AS n FROM "copy_*{suffix}"', results=scratch)
+        seconds = time.process_time() - began
+        if answer.to_pandas()["n"][0] != RUNS * 256:
+            raise SystemExit("The query missed some boards.")
+        print_row(f'`query` on `"NAME_*{suffix}"`, {RUNS:,} runs', f"{seconds:.1f} s of CPU")
+
+
+def main(scratch: Path) -> None:
+    """All the rows of this section."""
+    conditions()
+    many_runs(scratch)

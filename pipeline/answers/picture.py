@@ -1,0 +1,80 @@
+"""Grids side by side, as a picture for a paper: one scale, thin lines, and no colour to lose."""
+
+import string
+from collections.abc import Iterator, Sequence
+
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from dominosweep.pipeline.answers.shapes import CELL, Grid
+
+Point = tuple[float, float]
+
+_WIDTH_INCHES = 6.3  # The text of an A4 or letter page.
+_CELL_INCHES = 0.2
+_GAP_INCHES = 0.3
+_LABEL_INCHES = 0.22
+_MARGIN_INCHES = 0.03
+_FILL, _RULE, _FAINT = "#d4d4d4", "#808080", "#d0d0d0"
+
+
+def labels(count: int) -> list[str]:
+    """What a caption can call each panel. A single panel needs no name."""
+    marks = string.ascii_lowercase if count <= 26 else range(1, count + 1)
+    return [f"({mark})" for mark in marks][:count] if count > 1 else [""] * count
+
+
+def grids_picture(grids: Sequence[Grid], *, frames: bool) -> Figure:
+    """The grids in rows, each above its label. With `frames`, empty positions show faintly."""
+    sizes = [(max(len(grid), 1), len(grid[0]) if grid else 1) for grid in grids]
+    widest = max(cols for _, cols in sizes)
+    cell = min(_CELL_INCHES, _WIDTH_INCHES / max(widest, *(rows for rows, _ in sizes)))
+    slot = widest * cell + _GAP_INCHES
+    lines = -(-len(grids) // max(1, int((_WIDTH_INCHES + _GAP_INCHES) / slot)))
+    across = -(-len(grids) // lines)
+
+    figure = Figure(dpi=300)
+    axes = figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[])
+    names, weight, top = labels(len(grids)), min(1.0, (cell / _CELL_INCHES) ** 0.5), 0.0
+    for first in range(0, len(grids), across):
+        height = max(rows for rows, _ in sizes[first : first + across]) * cell
+        for at in range(first, min(first + across, len(grids))):
+            (rows, cols), middle = sizes[at], (at - first + 0.5) * slot - _GAP_INCHES / 2
+            corner = (middle - cols * cell / 2, top + (height - rows * cell) / 2)
+            for layer in _layers(grids[at], corner, cell, weight, frames):
+                axes.add_collection(layer)
+            below = top + height + _LABEL_INCHES
+            axes.text(middle, below - 0.04, names[at], ha="center", size=9, family="STIXGeneral")
+        top += height + _LABEL_INCHES + _GAP_INCHES / 2
+    bottom = top - _GAP_INCHES / 2 - (0 if names[0] else _LABEL_INCHES)
+    right = across * slot - _GAP_INCHES
+    margin = _MARGIN_INCHES + (0.05 if names[0] else 0)  # A label may be wider than its grid.
+    axes.set(xlim=(-margin, right + margin), ylim=(bottom + margin, -margin))
+    figure.set_size_inches(right + 2 * margin, bottom + 2 * margin)
+    return figure
+
+
+def _layers(
+    grid: Grid, corner: Point, cell: float, weight: float, frames: bool
+) -> Iterator[PolyCollection | LineCollection]:
+    """The empty positions, the cells, and the outline around the cells."""
+    marks = {(y, x): mark for y, line in enumerate(grid) for x, mark in enumerate(line)}
+    cells = [place for place, mark in marks.items() if mark == CELL]
+
+    def square(y: int, x: int) -> list[Point]:
+        """Its corners, clockwise from the top left."""
+        steps = ((0, 0), (1, 0), (1, 1), (0, 1))
+        return [(corner[0] + (x + dx) * cell, corner[1] + (y + dy) * cell) for dx, dy in steps]
+
+    if frames:
+        empty = [square(*place) for place, mark in marks.items() if mark != CELL]
+        yield PolyCollection(empty, facecolors="none", edgecolors=_FAINT, linewidths=0.4 * weight)
+    filled = [square(*place) for place in cells]
+    yield PolyCollection(filled, facecolors=_FILL, edgecolors=_RULE, linewidths=0.4 * weight)
+    outline = [
+        (corners[side], corners[(side + 1) % 4])
+        for (y, x), corners in zip(cells, filled, strict=True)
+        for side, beyond in enumerate(((y - 1, x), (y, x + 1), (y + 1, x), (y, x - 1)))
+        if marks.get(beyond) != CELL
+    ]
+    yield LineCollection(outline, colors="black", linewidths=1.1 * weight, capstyle="projecting")

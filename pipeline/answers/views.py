@@ -1,0 +1,201 @@
+"""The rows, tallies or figures of runs, as a SELECT over data that DuckDB can read."""
+
+import glob
+import json
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from dominosweep.pipeline.answers.catalog import Selection
+from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.data import sql
+from dominosweep.pipeline.data.columns import length, schema_of, to_arrow
+from dominosweep.pipeline.errors import BadInput, note, some_of
+from dominosweep.pipeline.files.formats import cell_text
+from dominosweep.pipeline.files.storage import DiskStore
+from dominosweep.pipeline.runs.stored import StoredRun
+from dominosweep.pipeline.wording import counted, grouped
+
+Connection = duckdb.DuckDBPyConnection
+
+_KEY = "join key"
+"""The column that joins a union's data to its parameters. No job's column has a space in it."""
+
+
+def select_of(connection: Connection, selection: Selection) -> str:
+    """Register the selection's data with the connection, and return SQL that gives its table."""
+    runs = selection.runs
+    owners = list(range(len(runs)))  # For each value of the key, the number of its run.
+    if selection.content == "figures":
+        figures = _figures(runs)
+        names = list(dict.fromkeys(name for each in figures for name in each))
+        records = [each | {_KEY: number} for number, each in enumerate(figures)]
+        data = _records(connection, records, integer_type="HUGEINT")
+        select = ", ".join(map(sql.quoted, names))
+    elif selection.content == "tally":
+        columns = _shared([run.tally_columns for run in runs])
+        names, data = [column.name for column in columns], _tallies(connection, runs, columns)
+        select = sql.select_list(columns, hugeints=_narrow_sums(runs))
+    else:
+        columns = _shared([run.manifest.columns for run in runs])
+        names, select = [column.name for column in columns], sql.select_list(columns)
+        data, owners = _rows(connection, runs, columns)
+    if not selection.is_union:
+        return f"SELECT {select} FROM {data}"
+    labels, title = _labels(runs, names)
+    params = dict.fromkeys(name for label in labels for name in label if name != title)
+    select = ", ".join([*map(sql.quoted, params), select, sql.quoted(title)])
+    blank = dict.fromkeys(params)
+    keyed = [blank | labels[owner] | {_KEY: key} for key, owner in enumerate(owners)]
+    key, known = sql.quoted(_KEY), _records(connection, keyed, integer_type="BIGINT")
+    order = f" ORDER BY {key}" if selection.content == "figures" else ""
+    return f"SELECT {select} FROM {data} JOIN {known} USING ({key}){order}"
+
+
+def note_rows_left_out(runs: Sequence[StoredRun]) -> None:
+    """Say so when the stored rows are not all the rows."""
+    some = [run for run in runs if run.inventory.rows_stored != run.inventory.rows_counted]
+    if len(some) == 1:
+        some[0].note_if_filtered()
+    elif some:
+        stored = sum(run.inventory.rows_stored for run in some)
+        total = sum(run.inventory.rows_counted for run in some)
+        note(
+            f"{some_of([run.store.name for run in some], 3)} store {grouped(stored)} of their "
+            f"{counted(total, 'row')}, because of keep. Their tallies count them all."
+        )
+
+
+def _shared(schemas: Sequence[Sequence[Column]]) -> list[Column]:
+    """The columns that every run has. A sum over any other would silently cover only some runs."""
+    kinds = [{(column.name, column.type) for column in columns} for columns in schemas]
+    common = set.intersection(*kinds)
+    if dropped := sorted({name for name, _ in set.union(*kinds) - common}):
+        if not common:
+            raise BadInput("The runs have no column in common.")
+        note(f"Left out {some_of(dropped)}, which the runs do not all have.")
+    return [column for column in schemas[0] if (column.name, column.type) in common]
+
+
+def _narrow_sums(runs: Sequence[StoredRun]) -> list[str]:
+    """The sums that fit a HUGEINT: at most 2^63 values of 64 bits add up to less than 2^127."""
+    wide = {c.name for run in runs for c in run.manifest.columns if c.type == "bignum"}
+    return [name for name, _, of in runs[0].manifest.tally.aggregates if of not in wide]
+
+
+def _figures(runs: Sequence[StoredRun]) -> list[dict[str, Any]]:
+    from dominosweep.pipeline.sweeps.figures import figures_of, job_of
+
+    figures = [dict(figures_of(run, job_of(run))) for run in runs]
+    if not any(figures):
+        raise BadInput(f"{runs[0].store.shown} has no figures yet.")
+    return figures
+
+
+def _tallies(connection: Connection, runs: Sequence[StoredRun], columns: Sequence[Column]) -> str:
+    table = pa.concat_tables(to_arrow(run.tally, columns) for run in runs).combine_chunks()
+    numbers = np.repeat(np.arange(len(runs)), [length(run.tally) for run in runs])
+    key = to_arrow({"key": numbers}, [Column("key", "int64")])["key"]
+    return _registered(connection, table.append_column(_KEY, key))
+
+
+def _rows(
+    connection: Connection, runs: Sequence[StoredRun], columns: Sequence[Column]
+) -> tuple[str, list[int]]:
+    """The checked rows files as one table whose key is a file's number, and each file's run."""
+    sources = [run.store.arrow_source(run.rows_files) for run in runs]
+    paths = [path for some, _ in sources for path in some]
+    owners = [number for number, (some, _) in enumerate(sources) for _ in some]
+    schema = schema_of(columns).append(pa.field(_KEY, pa.int64()))
+    if not paths:
+        return _registered(connection, pa.Table.from_batches([], schema)), [0]
+    names = {column.name.lower() for run in runs for column in run.manifest.columns}
+    # DuckDB's own reader is the faster, but it needs the name file_index, and misreads a backslash.
+    is_plain = "file_index" not in names and not any("\\" in path for path in paths)
+    if is_plain and isinstance(runs[0].store, DiskStore):
+        # It takes each path for a pattern and, unless told, a folder named x=7 for a column.
+        patterns = ", ".join(sql.string(glob.escape(path)) for path in paths)
+        differ = any(run.manifest.columns != runs[0].manifest.columns for run in runs)
+        files = f"read_parquet([{patterns}], hive_partitioning = false, union_by_name = {differ})"
+        return f"(SELECT *, file_index::BIGINT AS {sql.quoted(_KEY)} FROM {files})", owners
+    import pyarrow.dataset as ds
+    from pyarrow import fs
+
+    remote = sources[0][1]
+    dataset = ds.FileSystemDataset.from_paths(
+        paths,
+        schema=schema,
+        format=ds.ParquetFileFormat(),
+        filesystem=fs.PyFileSystem(fs.FSSpecHandler(remote)) if remote else fs.LocalFileSystem(),
+        partitions=[ds.field(_KEY) == number for number in range(len(paths))],
+    )
+    return _registered(connection, dataset), owners
+
+
+def _labels(
+    runs: Sequence[StoredRun], columns: Collection[str]
+) -> tuple[list[dict[str, Any]], str]:
+    """Each run's parameters and name, as columns with names of their own, and the last one's."""
+    taken = {name.lower() for name in columns}
+    renamed: dict[str, str] = {}
+    for name in dict.fromkeys(name for run in runs for name in run.manifest.params):
+        renamed[name] = _free_name(name, "param_", taken)
+        if renamed[name] != name:
+            note(f"The parameter {name} is called {renamed[name]}, since a column has its name.")
+    title = _free_name("run", "source_", taken)
+    first_with: dict[str, StoredRun] = {}
+    twins = [
+        f"{first.store.name} and {run.store.name}"
+        for run in runs
+        if (first := first_with.setdefault(json.dumps(run.manifest.params), run)) is not run
+    ]
+    if twins:
+        note(f"{twins[0]} have the same parameters, and both count. The column {title} differs.")
+    labels = [
+        {renamed[name]: value for name, value in run.manifest.params.items()}
+        | {title: run.store.name}
+        for run in runs
+    ]
+    return labels, title
+
+
+def _free_name(name: str, prefix: str, taken: set[str]) -> str:
+    while name.lower() in taken:
+        name = prefix + name
+    taken.add(name.lower())
+    return name
+
+
+def _records(
+    connection: Connection, records: Sequence[Mapping[str, Any]], integer_type: str
+) -> str:
+    """A subquery that gives Python values exactly, with NULL where a record lacks a key."""
+    texts, casts = {}, []
+    for name in dict.fromkeys(name for record in records for name in record):
+        values = [record.get(name) for record in records]
+        values = [float(each) if isinstance(each, Fraction) else each for each in values]
+        texts[name] = pa.array([v if v is None else cell_text(v) for v in values], pa.string())
+        kind = _type_of([each for each in values if each is not None], integer_type)
+        casts.append(f"{sql.quoted(name)}::{kind} AS {sql.quoted(name)}")
+    return f"(SELECT {', '.join(casts)} FROM {_registered(connection, pa.table(texts))})"
+
+
+def _type_of(values: Sequence[Any], integer_type: str) -> str:
+    """The SQL type that holds all the values without rounding any."""
+    kinds = set(map(type, values))
+    bits = max((each.bit_length() for each in values if type(each) is int), default=0)
+    if kinds == {bool}:
+        return "BOOLEAN"
+    if kinds <= {int}:
+        return "BIGNUM" if bits > 127 else "HUGEINT" if bits > 63 else integer_type
+    return "DOUBLE" if kinds <= {int, float} and bits <= 53 else "VARCHAR"
+
+
+def _registered(connection: Connection, data: Any) -> str:
+    connection.register(name := f"_source_{uuid.uuid4().hex}", data)
+    return name

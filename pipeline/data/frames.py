@@ -1,0 +1,146 @@
+"""Handing Arrow tables to users without rounding an integer or exhausting memory.
+
+Integers that may pass 64 bits, called wide here, arrive as decimal strings.
+"""
+
+import html
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dominosweep.pipeline.errors import BadInput, suggest
+from dominosweep.pipeline.files.formats import cell_text, printable
+from dominosweep.pipeline.wording import parse_digits, scaled
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DECIMAL = pa.decimal128(38, 0)
+"""The widest number that DuckDB reads exactly from Arrow or Parquet."""
+
+ROWS_SHOWN = 10
+"""How many rows of a table a notebook shows."""
+
+_SURELY_FITS = 64 << 20
+_PYTHON_INTEGER_BYTES = 100  # The integer, its place in an array, and the string it is made from.
+
+
+def choose(names: Sequence[str] | None, known: Sequence[str]) -> list[str]:
+    """The names of the columns that a user asked for, checked, or all of them."""
+    if not isinstance(names, Iterable | None):
+        raise BadInput(f"columns must be a list of names, not {names!r}.")
+    wanted = [names] if isinstance(names, str) else list(() if names is None else names)
+    for name in wanted:
+        if name not in known:
+            raise BadInput(
+                f"There is no column {name!r}.{suggest(str(name), known)} "
+                f"The columns are {', '.join(known)}."
+            )
+    return wanted or list(known)
+
+
+def fits_decimal(values: pa.ChunkedArray) -> bool:
+    """Whether `DECIMAL` holds every one of some decimal strings."""
+    longest = pc.max(pc.binary_length(pc.ascii_ltrim(values, "-"))).as_py()
+    return bool((longest or 0) <= DECIMAL.precision)
+
+
+def with_decimals(table: pa.Table, wide: Collection[str]) -> pa.Table:
+    """The table with the named columns as `DECIMAL`."""
+    for place, field in enumerate(table.schema):
+        if field.name in wide:
+            if not fits_decimal(table[place]):
+                raise BadInput(
+                    f"{field.name} has values of over {DECIMAL.precision} digits, which no Arrow "
+                    "decimal holds for DuckDB. Use to_pandas, or dominosweep.query."
+                )
+            table = table.set_column(place, field.with_type(DECIMAL), table[place].cast(DECIMAL))
+    return table
+
+
+def to_frame(table: pa.Table, wide: Collection[str] = ()) -> "pd.DataFrame":
+    """A pandas frame, with Python integers in the `wide` columns.
+
+    Left to itself, pandas turns integers into floats wherever a NULL is among them.
+    """
+    import pandas as pd
+
+    frame: pd.DataFrame = table.to_pandas(types_mapper={DECIMAL: pd.ArrowDtype(DECIMAL)}.get)
+    for name, values in zip(table.column_names, table.columns, strict=True):
+        if name in wide:
+            integers = [text and parse_digits(text) for text in values.to_pylist()]
+            frame[name] = pd.Series(integers, dtype=object)
+        elif pa.types.is_nested(values.type) or (
+            values.null_count and pa.types.is_integer(values.type)
+        ):
+            frame[name] = pd.Series(values, dtype=pd.ArrowDtype(values.type))
+    return frame
+
+
+def frame_bytes(rows: int, schema: pa.Schema, wide: Collection[str]) -> int:
+    """About how much memory pandas needs for a table, beyond Arrow's. Text is shared."""
+    fixed = sum(max(kind.bit_width // 8, 1) for kind in schema.types if pa.types.is_primitive(kind))
+    return int(rows * (fixed + _PYTHON_INTEGER_BYTES * len(set(wide) & set(schema.names))))
+
+
+def free_memory() -> int:
+    """The bytes that this process can still take, within any container's or batch job's limit."""
+    import psutil
+    from distributed.system import memory_limit
+
+    unused = memory_limit() - psutil.Process().memory_info().rss
+    return int(max(0, min(psutil.virtual_memory().available, unused)))
+
+
+def require_memory(size: int, subject: str, remedy: str) -> None:
+    """Refuse to load `size` bytes that will not fit."""
+    if size > _SURELY_FITS and size > (free := free_memory()):
+        raise too_large(size, free, subject, remedy)
+
+
+def too_large(size: float, free: int, subject: str, remedy: str) -> BadInput:
+    """The error for a table that will not fit."""
+    return BadInput(
+        f"{subject} would take about {scaled(size, 'B')} of memory, and {scaled(free, 'B')} is "
+        f"free. {remedy}"
+    )
+
+
+class Budget:
+    """The memory for a table whose size is known only as its pieces arrive."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.free: int | None = None
+
+    def admits(self, piece: pa.Table) -> bool:
+        """Count a piece, and say whether all so far still fit."""
+        self.size += piece.nbytes
+        if self.size > _SURELY_FITS and self.free is None:
+            self.free = free_memory()
+        return self.free is None or self.size <= self.free
+
+
+def html_table(caption: str, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """A table for a notebook. Every value stays text."""
+
+    def cells(tag: str, values: Sequence[Any]) -> str:
+        texts = ("NULL" if each is None else printable(cell_text(each)) for each in values)
+        return "<tr>" + "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) + "</tr>"
+
+    # These classes stop MathJax from reading text between dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(caption)}</p><table>'
+        f"<thead>{cells('th', names)}</thead>"
+        f"<tbody>{''.join(cells('td', row) for row in rows)}</tbody></table></div>"
+    )
+
+
+def html_preview(caption: str, first: pa.Table, total: int) -> str:
+    """The first rows of a table of `total` rows, for a notebook."""
+    shown = first.slice(0, ROWS_SHOWN)
+    caption += f". The first {len(shown)} are shown." if len(shown) < total else "."
+    rows = zip(*(values.to_pylist() for values in shown.columns), strict=True)
+    return html_table(caption, shown.column_names, rows)

@@ -1,0 +1,57 @@
+import duckdb
+import pytest
+
+import dominosweep
+from dominosweep.pipeline.data import frames
+
+
+@pytest.fixture
+def run(undisturbed):
+    return dominosweep.open_run(undisturbed / "sample")
+
+
+def test_a_table_takes_a_condition_on_columns_that_it_need_not_give(run):
+    where, expected = f"odd and power > {7**74}", [75, 77, 79]
+    assert run.rows.to_pandas(["n"], where=where)["n"].tolist() == expected
+    assert run.rows.to_dask(["n"], where=where).compute()["n"].tolist() == expected
+    assert run.rows.to_arrow(["word"], where="n < 0").shape == (0, 1)
+    assert run.tally.to_pandas(where="odd")["greatest_power"].tolist() == [7**79]
+    with pytest.raises(dominosweep.BadInput, match=r"Bad where 'od'.*Did you mean 'odd'"):
+        run.rows.to_pandas(where="od")
+
+
+def test_bignums_are_text_with_a_note_or_else_decimals(run, caplog):
+    numbers = run.rows.to_arrow(where="n < 30", bignums="decimal")
+    assert duckdb.from_arrow(numbers).max("power").fetchall() == [(7**29,)]
+    assert (
+        run.rows.to_dask(["power"], where="n < 30", bignums="decimal").max().compute().item()
+        == 7**29
+    )
+    assert not caplog.text
+    assert run.rows.to_arrow()["power"][2].as_py() == "49"
+    assert "'power' are given as text" in caplog.text
+    with pytest.raises(dominosweep.BadInput, match="over 38 digits"):
+        run.rows.to_arrow(bignums="decimal")
+
+
+def test_a_table_too_large_for_memory_is_refused_with_its_size(undisturbed, run, monkeypatch):
+    monkeypatch.setattr(frames, "_SURELY_FITS", 0)
+    monkeypatch.setattr(frames, "free_memory", lambda: 1000)
+    rows = dominosweep.open_run(undisturbed / "boards_4x4").rows
+    for read, size in [
+        (lambda: rows.to_arrow(["mask"]), "524 kB"),
+        (lambda: rows.to_pandas(["mask"]), "1.05 MB"),
+        (lambda: rows.to_arrow(["mask"], where="mask % 2 = 0"), "26. kB"),
+        (lambda: run.rows.to_arrow(["power"]), r"3\.\d+ kB"),
+    ]:
+        with pytest.raises(dominosweep.BadInput, match=f"about {size} of memory, and 1 kB is free"):
+            read()
+    assert len(rows.to_pandas(["mask"], where="cells = 1")) == 16
+
+
+def test_a_table_shows_its_size_and_first_rows_in_a_notebook(run):
+    page = run.rows._repr_html_()
+    assert "80 rows. The first 10 are shown." in page
+    assert page.count("<tr>") == 11
+    assert str(7**79) in run.tally._repr_html_()
+    assert "<td>&lt;b&gt;</td>" in frames.html_table("", ["a"], [["<b>"]])
