@@ -1,8 +1,10 @@
 """SQL over stored runs, with exact integers. A run becomes a table when a query names it."""
 
 import re
+import shutil
 import tempfile
 import uuid
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,9 +62,10 @@ class Database:
 
     def __init__(self, results: Location | None = None, partial: bool = False) -> None:
         self._catalog = Catalog(results, partial)
+        self._scratch = Path(tempfile.gettempdir()) / f"dominosweep-{uuid.uuid4().hex}"
+        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
         # By default, a large sort would overflow into the working folder.
-        overflow = Path(tempfile.gettempdir()) / f"dominosweep-{uuid.uuid4().hex}"
-        self._connection = sql.connect(temp_directory=str(overflow))
+        self._connection = sql.connect(temp_directory=str(self._scratch))
         self._connection.execute(_SETTINGS).fetchall()
         self._tables: dict[str, dict[str, str]] = {}
 
@@ -168,7 +171,7 @@ class Database:
         return True
 
     def _add(self, table: str, selection: Selection) -> None:
-        name, select = sql.quoted(table), select_of(self._connection, selection)
+        name, select = sql.quoted(table), select_of(self._connection, selection, self._scratch)
         self._connection.execute(f"CREATE TEMP VIEW {name} AS {select}").fetchall()
         columns = self._connection.execute(f"DESCRIBE FROM {name}").fetchall()
         self._tables[table] = {column: kind for column, kind, *_ in columns}

@@ -2,9 +2,12 @@
 
 import glob
 import json
+import shlex
+import shutil
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -15,9 +18,10 @@ from dominosweep.pipeline.answers.catalog import Selection
 from dominosweep.pipeline.contract import Column
 from dominosweep.pipeline.data import sql
 from dominosweep.pipeline.data.columns import length, schema_of, to_arrow
-from dominosweep.pipeline.errors import BadInput, note, some_of
+from dominosweep.pipeline.errors import BadInput, RunFailed, note, some_of
 from dominosweep.pipeline.files.formats import cell_text
 from dominosweep.pipeline.files.storage import DiskStore
+from dominosweep.pipeline.runs.folder import records, rows_are_intact, rows_file
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.wording import counted, grouped
 
@@ -27,15 +31,18 @@ _KEY = "join key"
 """The column that joins a union's data to its parameters. No job's column has a space in it."""
 
 
-def select_of(connection: Connection, selection: Selection) -> str:
-    """Register the selection's data with the connection, and return SQL that gives its table."""
+def select_of(connection: Connection, selection: Selection, scratch: Path) -> str:
+    """Register the selection's data with the connection, and return SQL that gives its table.
+
+    Remote rows are copied into the folder `scratch`, which must outlast the queries.
+    """
     runs = selection.runs
     owners = list(range(len(runs)))  # For each value of the key, the number of its run.
     if selection.content == "figures":
         figures = _figures(runs)
         names = list(dict.fromkeys(name for each in figures for name in each))
-        records = [each | {_KEY: number} for number, each in enumerate(figures)]
-        data = _records(connection, records, integer_type="HUGEINT")
+        numbered = [each | {_KEY: number} for number, each in enumerate(figures)]
+        data = _values_table(connection, numbered, integer_type="HUGEINT")
         select = ", ".join(map(sql.quoted, names))
     elif selection.content == "tally":
         columns = _shared([run.tally_columns for run in runs])
@@ -44,7 +51,7 @@ def select_of(connection: Connection, selection: Selection) -> str:
     else:
         columns = _shared([run.manifest.columns for run in runs])
         names, select = [column.name for column in columns], sql.select_list(columns)
-        data, owners = _rows(connection, runs, columns)
+        data, owners = _rows(connection, runs, columns, scratch)
     if not selection.is_union:
         return f"SELECT {select} FROM {data}"
     labels, title = _labels(runs, names)
@@ -52,7 +59,7 @@ def select_of(connection: Connection, selection: Selection) -> str:
     select = ", ".join([*map(sql.quoted, params), select, sql.quoted(title)])
     blank = dict.fromkeys(params)
     keyed = [blank | labels[owner] | {_KEY: key} for key, owner in enumerate(owners)]
-    key, known = sql.quoted(_KEY), _records(connection, keyed, integer_type="BIGINT")
+    key, known = sql.quoted(_KEY), _values_table(connection, keyed, integer_type="BIGINT")
     order = f" ORDER BY {key}" if selection.content == "figures" else ""
     return f"SELECT {select} FROM {data} JOIN {known} USING ({key}){order}"
 
@@ -105,10 +112,17 @@ def _tallies(connection: Connection, runs: Sequence[StoredRun], columns: Sequenc
 
 
 def _rows(
-    connection: Connection, runs: Sequence[StoredRun], columns: Sequence[Column]
+    connection: Connection, runs: Sequence[StoredRun], columns: Sequence[Column], scratch: Path
 ) -> tuple[str, list[int]]:
     """The checked rows files as one table whose key is a file's number, and each file's run."""
-    sources = [run.store.arrow_source(run.rows_files) for run in runs]
+    size = sum(run.inventory.size_bytes for run in runs)
+    # Arrow's threads can deadlock on a remote file when DuckDB abandons a scan, as a LIMIT does.
+    # The checksums need every byte anyway, so the files are kept wherever there is room.
+    if isinstance(runs[0].store, DiskStore) or 2 * size > shutil.disk_usage(scratch.parent).free:
+        sources = [run.store.arrow_source(run.rows_files) for run in runs]
+    else:
+        sources = [(_local_copies(run, scratch / uuid.uuid4().hex), None) for run in runs]
+    remote = sources[0][1]
     paths = [path for some, _ in sources for path in some]
     owners = [number for number, (some, _) in enumerate(sources) for _ in some]
     schema = schema_of(columns).append(pa.field(_KEY, pa.int64()))
@@ -117,7 +131,7 @@ def _rows(
     names = {column.name.lower() for run in runs for column in run.manifest.columns}
     # DuckDB's own reader is the faster, but it needs the name file_index, and misreads a backslash.
     is_plain = "file_index" not in names and not any("\\" in path for path in paths)
-    if is_plain and isinstance(runs[0].store, DiskStore):
+    if is_plain and remote is None:
         # It takes each path for a pattern and, unless told, a folder named x=7 for a column.
         patterns = ", ".join(sql.string(glob.escape(path)) for path in paths)
         differ = any(run.manifest.columns != runs[0].manifest.columns for run in runs)
@@ -126,7 +140,6 @@ def _rows(
     import pyarrow.dataset as ds
     from pyarrow import fs
 
-    remote = sources[0][1]
     dataset = ds.FileSystemDataset.from_paths(
         paths,
         schema=schema,
@@ -135,6 +148,23 @@ def _rows(
         partitions=[ds.field(_KEY) == number for number in range(len(paths))],
     )
     return _registered(connection, dataset), owners
+
+
+def _local_copies(run: StoredRun, folder: Path) -> list[str]:
+    """Download the files that hold rows, and check the copies."""
+    copies, paths = DiskStore(folder), []
+    for record in records(run.store, run.inventory.done):
+        if record.rows_stored:
+            name = rows_file(record.part)
+            with run.store.reading(name) as source, copies.writing(name, sync=False) as copy:
+                shutil.copyfileobj(source, copy)
+            if record.run != run.manifest.id or not rows_are_intact(copies, record):
+                raise RunFailed(
+                    f"{run.store.shown}/{name} does not match its checksum. Mend it with: "
+                    f"dominosweep verify {shlex.quote(run.store.shown)} --repair"
+                )
+            paths.append(str(folder / name))
+    return paths
 
 
 def _labels(
@@ -171,13 +201,13 @@ def _free_name(name: str, prefix: str, taken: set[str]) -> str:
     return name
 
 
-def _records(
-    connection: Connection, records: Sequence[Mapping[str, Any]], integer_type: str
+def _values_table(
+    connection: Connection, rows: Sequence[Mapping[str, Any]], integer_type: str
 ) -> str:
-    """A subquery that gives Python values exactly, with NULL where a record lacks a key."""
+    """A subquery that gives Python values exactly, with NULL where a row lacks a key."""
     texts, casts = {}, []
-    for name in dict.fromkeys(name for record in records for name in record):
-        values = [record.get(name) for record in records]
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
         values = [float(each) if isinstance(each, Fraction) else each for each in values]
         texts[name] = pa.array([v if v is None else cell_text(v) for v in values], pa.string())
         kind = _type_of([each for each in values if each is not None], integer_type)

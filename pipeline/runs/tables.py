@@ -1,6 +1,6 @@
 """A run's rows and tally as pandas, Arrow and Dask tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pyarrow as pa
@@ -136,9 +136,9 @@ class Table:
             return dataset(run).to_table(columns=[column.name for column in chosen])
         pieces, budget, read = [schema_of(chosen).empty_table()], frames.Budget(), 0
         names = _names_to_read(chosen, condition)
-        for batch in dataset(run).to_batches(columns=names, batch_size=1 << 20, batch_readahead=1):
-            pieces.append(_passing(pa.Table.from_batches([batch]), chosen, condition))
-            read += len(batch)
+        for group in _row_groups(run, names):
+            pieces.append(_passing(group, chosen, condition))
+            read += len(group)
             if not budget.admits(pieces[-1]):
                 size = budget.size * run.inventory.rows_stored // read
                 raise frames.too_large(size, budget.free or 0, subject, _REMEDY)
@@ -152,6 +152,12 @@ def dataset(run: StoredRun) -> Any:
     paths, filesystem = run.store.arrow_source(run.rows_files)
     schema = schema_of(run.manifest.columns)
     return ds.dataset(paths, schema=schema, format="parquet", filesystem=filesystem)
+
+
+def _row_groups(run: StoredRun, names: Sequence[str]) -> Iterator[pa.Table]:
+    for name in run.rows_files:
+        with _opened(run.store, name) as file:
+            yield from (file.read_row_group(each, names) for each in range(file.num_row_groups))
 
 
 def _first_rows(run: StoredRun) -> pa.Table:
@@ -169,7 +175,9 @@ def _first_rows(run: StoredRun) -> pa.Table:
 
 def _opened(store: Store, name: str) -> pq.ParquetFile:
     [path], filesystem = store.arrow_source([name])
-    return pq.ParquetFile(path, filesystem=filesystem, page_checksum_verification=True)
+    return pq.ParquetFile(
+        path, filesystem=filesystem, page_checksum_verification=True, pre_buffer=False
+    )
 
 
 def _wide(columns: Sequence[Column]) -> tuple[str, ...]:

@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -77,6 +78,19 @@ def test_a_union_says_what_keep_left_out_and_what_it_counts_twice(folder, caplog
     assert ask('SELECT count(*) FROM "boards_*"') == [[1036]]
     assert "stores 0 of its 4 rows" in caplog.text
     assert "boards_1x2 and boards_again have the same parameters" in caplog.text
+
+
+def test_a_remote_run_is_checked_and_read_with_or_without_room_for_a_copy(folder, monkeypatch):
+    remote = fsspec.filesystem("memory")
+    remote.put(f"{folder}/", "/room", recursive=True)
+    sql = 'SELECT sum(cols) FROM "memory://room/boards_*"'
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+        assert ask(sql) == [[sum(cols * 2**cols for cols in SIZES)]]
+    file = "/room/boards_1x3/rows/part-000000.parquet"
+    remote.pipe(file, remote.cat(file)[::-1])
+    with pytest.raises(dominosweep.RunFailed, match="checksum"):
+        ask(sql)
 
 
 def test_a_star_must_match_runs_of_one_job(undisturbed):
