@@ -94,7 +94,7 @@ def _fetch(typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), emit
 
 
-_prefetch = cast(Callable[[Words, int], None], intrinsic(_fetch))
+_prefetch = cast(Callable[[Words, np.int64], None], intrinsic(_fetch))
 """Ask for a word to be brought into the cache. Past the end of the array, this does no harm."""
 
 

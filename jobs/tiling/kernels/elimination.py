@@ -117,7 +117,9 @@ def _fill_in(starts: Indices, earlier: Indices, ends: Indices, out: NDArray[np.u
 
 @kernel
 def _reduced(value: Vector, moduli: Floats) -> Vector:
-    return value - rounded(value * load(moduli, 1)) * load(moduli, 0)
+    """The same residue, within about half a prime of zero."""
+    reduced: Vector = value - rounded(value * load(moduli, 1)) * load(moduli, 0)
+    return reduced
 
 
 @kernel
@@ -159,7 +161,7 @@ def factorise(plan: Plan, moduli: Floats, factors: Residues) -> Floats:
             store(sums, upper_cols[place], zero)
     out = np.empty((1, FLOAT_LANES))
     store(out, 0, determinant)
-    return out[0]
+    return out.reshape(FLOAT_LANES)
 
 
 @kernel
@@ -222,8 +224,8 @@ def match_rows(links: Indices) -> Indices:
     There must be such a matching.
     """
     size = len(links)
-    table = np.empty((5, size), np.int64)
-    row_of, col_of, parent, seen, queue = table[0], table[1], table[2], table[3], table[4]
+    row_of, table = np.empty(size, np.int64), np.empty((4, size), np.int64)
+    col_of, parent, seen, queue = table[0], table[1], table[2], table[3]
     for index in range(size):
         row_of[index] = col_of[index] = seen[index] = -1
     for root in range(size):

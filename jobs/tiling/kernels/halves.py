@@ -30,6 +30,7 @@ from dominosweep.jobs.tiling.kernels.bitboard import (
 
 Indices = NDArray[np.uint32]
 Bytes = NDArray[np.uint8]
+Place = int | np.int64
 
 NO_PLACE = 0xFFFFFFFF
 EVEN = 32
@@ -294,7 +295,7 @@ def _join_classes(
 
 @kernel
 def pair_tilings(
-    second_ways: Indices, second: int, first_ways: Indices, start: int, out: Indices
+    second_ways: Indices, second: Place, first_ways: Indices, start: Place, out: Indices
 ) -> None:
     """Write the tilings of one second candidate with each of the first candidates from `start`.
 

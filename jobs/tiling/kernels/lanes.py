@@ -95,7 +95,7 @@ def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
 
         return left(left, right), emit
 
-    apply = intrinsic(typed)
+    apply = cast(Callable[[Any, Any], Any], intrinsic(typed))
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the annotations.
         if isinstance(left, _VectorType) and left == right:

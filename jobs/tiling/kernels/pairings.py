@@ -17,6 +17,7 @@ from dominosweep.jobs.tiling.kernels.halves import (
     Block,
     Bytes,
     Indices,
+    Place,
     pair_tilings,
 )
 
@@ -37,20 +38,20 @@ class Filter(NamedTuple):
 
 @kernel
 def _in_batch(
-    masks: Masks, low: int, high: int, cells: np.uint64, start: int, size: int
-) -> tuple[int, int]:
+    masks: Masks, low: Place, high: Place, cells: np.uint64, start: int, size: int
+) -> tuple[np.int64, np.int64]:
     """Which of the ascending `masks[low:high]`, all within `cells`, are halves of a batch."""
     least = np.int64(cells) & start
     return _search(masks, low, high, least), _search(masks, low, high, least + size)
 
 
 @kernel
-def _search(masks: Masks, low: int, high: int, least: int) -> int:
+def _search(masks: Masks, low: Place, high: Place, least: Place) -> np.int64:
     """The first place from `low` whose mask is at least `least`, or else `high`."""
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if np.int64(masks[middle]) < least else (low, middle)
-    return low
+    return np.int64(low)
 
 
 @kernel

@@ -15,7 +15,7 @@ import random
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -92,11 +92,12 @@ class _Matrix:
         self._bound = 2 * math.isqrt(math.prod(square**rows for square, rows in squares)) + 2
 
     def _inside(self, cells: Collection[Cell]) -> Indices:
-        return (np.array(list(cells), np.int64).reshape(-1, 2) - self._origin).T
+        """The rows and the columns of cells, counted from the margin."""
+        return np.transpose(np.array(list(cells), np.int64).reshape(-1, 2) - self._origin)
 
     def numbers_of(self, cells: Collection[Cell]) -> Indices:
         """The row of each dark cell, or the column of each light one."""
-        return self._numbers[*self._inside(cells)]
+        return np.asarray(self._numbers[*self._inside(cells)])
 
     def solve(self, report: Report, wanted: tuple[Indices, Indices] | None = None) -> list[_Solved]:
         """det K, and the `wanted` entries of its inverse, for enough primes to fix any count."""
@@ -113,7 +114,7 @@ class _Matrix:
             return _Solved(moduli, determinant, factors[places])
 
         primes, solved, modulus = iter(primes_below(limit)), [], 1
-        threads = min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+        threads = min(cast(Any, numba.config).NUMBA_NUM_THREADS, _MOST_THREADS)
         with ThreadPoolExecutor(threads) as pool:
             while modulus <= self._bound:
                 groups = list(_groups(primes, self._bound // modulus))
