@@ -4,6 +4,7 @@ import dominosweep
 from dominosweep.jobs.tiling.kernels import census_kernels
 from dominosweep.jobs.tiling.reference import census_plain
 from dominosweep.jobs.tiling.sweeps.census import CENSUS, TESTS
+from dominosweep.pipeline.sweeps import memory
 from tests.jobs.tiling.figures import figures
 
 CENSUS_SHAPES = [(r, c) for r in range(1, 23) for c in range(1, 22 // r + 1)] + [(5, 5), (4, 7)]
@@ -51,3 +52,12 @@ def test_limits_follow_the_memory_that_is_free():
     CENSUS.check_memory(CENSUS.params(rows=10, cols=10), 20 * 10**9)
     with pytest.raises(dominosweep.BadInput, match=r"not fit in memory.*Try tests=tileable, or"):
         CENSUS.check_memory(CENSUS.params(rows=10, cols=10), 10**9)
+
+
+def test_a_run_too_large_for_this_machine_is_refused_but_a_stored_one_opens(tmp_path, monkeypatch):
+    stored = dominosweep.run("census", rows=4, cols=4, results=tmp_path)
+    monkeypatch.setattr(memory, "free_bytes", lambda: 10)
+    assert dominosweep.run("census", rows=4, cols=4, results=tmp_path).figures == stored.figures
+    with pytest.raises(dominosweep.BadInput, match="would not fit in memory"):
+        dominosweep.run("census", rows=5, cols=5, out=tmp_path / "large")
+    assert not (tmp_path / "large").exists()
