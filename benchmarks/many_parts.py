@@ -1,4 +1,7 @@
-"""A job whose parts do next to nothing, so that a run of it measures the pipeline alone."""
+"""A job whose parts do next to nothing, so that a run of it measures the pipeline alone.
+
+All its parts have the same rows, so a large run of it can be made by copying.
+"""
 
 from collections.abc import Collection, Iterator
 
@@ -17,17 +20,16 @@ class Params(BaseModel):
 def _compute(
     params: Params, start: int, stop: int, _: Collection[str]
 ) -> Iterator[dict[str, object]]:
-    items = np.arange(start, stop)
-    yield {"item": items, "odd": items % 2 == 1}
+    yield {"one": np.ones(stop - start, np.int64), "flag": np.ones(stop - start, np.bool_)}
 
 
 MANY_PARTS = dominosweep.Job(
     name="many_parts",
     params=Params,
-    columns=[dominosweep.Column("item", "int64"), dominosweep.Column("odd", "bool")],
+    columns=[dominosweep.Column("one", "int64"), dominosweep.Column("flag", "bool")],
     size=lambda params: params.parts,
     compute=_compute,
-    tally=dominosweep.Tally(by=["odd"], sums=["item"]),
+    tally=dominosweep.Tally(by=["flag"], sums=["one"]),
     part_size=lambda params: 1,
     threads=True,
 )

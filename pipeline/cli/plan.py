@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dominosweep.pipeline.sweeps.sweep import Sweep
 
 _START_SECONDS = 1.5
+_NOTICEABLE_SECONDS = 2
 
 
 @options.takes_sweep_options
@@ -33,6 +34,8 @@ def plan(given: options.SweepOptions, as_json: options.Json = False) -> None:
             # As in a run, a shard counts the parts of all the points in a row.
             shares = (Shard((shard.index - first) % shard.count, shard.count) for first in firsts)
             plans.append([_plan(s, next(runs), runner.placement, next(shares)) for s in group])
+    for each in plans:
+        _warn_of_idle_cores(each, has_profile=runner.placement.profile is not None)
     if as_json:
         print_json(one_or_many(sweeps, list(itertools.chain(*plans))))
         return
@@ -40,6 +43,37 @@ def plan(given: options.SweepOptions, as_json: options.Json = False) -> None:
         if group[0].grid.axes:
             _list_points(group, each)
         _describe(_total(grid_name(group), each) if group[0].grid.axes else each[0])
+
+
+def _warn_of_idle_cores(plans: list[dict[str, Any]], *, has_profile: bool) -> None:
+    """Warn if the parts of a run, or of a grid together, cannot keep all the cores busy."""
+    from dominosweep.pipeline.errors import note
+    from dominosweep.pipeline.wording import counted, duration
+
+    plans = [each for each in plans if each["parts_left"] and each["cores"]]
+    if not plans:
+        return
+    cores, parts = plans[0]["cores"], sum(each["parts_left"] for each in plans)
+    slowest = max(plans, key=lambda each: each["longest_part_seconds"])
+    longest, size = slowest["longest_part_seconds"], -(-int(slowest["items"]) // slowest["parts"])
+    evenly = sum(e["core_hours"] * 3600 * e["parts_left"] / e["parts"] for e in plans) / cores
+    if longest < _NOTICEABLE_SECONDS and not (has_profile and parts < cores):
+        return
+    if parts < cores:
+        problem = (
+            f"{counted(parts, 'part')} will leave {cores - parts:,} of the {cores:,} cores idle"
+        )
+    elif longest > 2 * evenly:
+        problem = (
+            f"the parts are uneven: one may take {duration(longest)}, where an even share of the "
+            f"work for each of the {cores:,} cores is {duration(evenly)}"
+        )
+    else:
+        return
+    # Four parts for each core leave little idle time at the end.
+    better = max(1, int(size * min(evenly / (longest or 1), parts / cores) / 4))
+    remedy = f"Begin the run with --part-size {better}." if size > 1 else "Ask for fewer cores."
+    note(f"Warning: {problem}. {remedy}")
 
 
 def _list_points(sweeps: list["Sweep"], plans: list[dict[str, Any]]) -> None:
@@ -83,7 +117,8 @@ def _plan(
     left = sum(part in shard for part in missing)
     seconds = None
     if cores is not None:
-        seconds = _START_SECONDS + cost.core_seconds / manifest.parts * -(-left // cores)
+        evenly = cost.core_seconds / manifest.parts * -(-left // cores)
+        seconds = _START_SECONDS + max(evenly, cost.longest_part_seconds if left else 0)
     free = sweep.store.free_bytes()
     return {
         "path": sweep.store.shown,
@@ -100,6 +135,7 @@ def _plan(
         "fits": free is None or cost.disk_bytes * left / manifest.parts <= free,
         "cores": cores,
         "seconds": seconds,
+        "longest_part_seconds": cost.longest_part_seconds,
         "batch_script": script,
     }
 

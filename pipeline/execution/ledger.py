@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from dominosweep.pipeline.execution.messages import TaskSpec
 from dominosweep.pipeline.execution.work import Work
 from dominosweep.pipeline.files.progress import Meter
 from dominosweep.pipeline.files.storage import StorageError
-from dominosweep.pipeline.runs import history
+from dominosweep.pipeline.runs import folder, history
 from dominosweep.pipeline.runs.activity import forget_activities
 from dominosweep.pipeline.runs.folder import (
     TALLY,
@@ -20,6 +21,7 @@ from dominosweep.pipeline.runs.folder import (
     tally_file,
 )
 from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, Replaced
+from dominosweep.pipeline.runs.merged_tallies import save_block
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.estimate import DiskWatch
 from dominosweep.pipeline.sweeps.sweep import Sweep
@@ -59,6 +61,9 @@ class Ledger:
     def __post_init__(self) -> None:
         self.entry = history.Entry(self.run.store, self.facts)
         self.disk = DiskWatch(self.sweep, self.run, len(self.parts))
+        self._done_in_block = Counter(
+            {n: len(parts) for n, (parts, _) in self.run.inventory.blocks.items()}
+        )
         self.work = Work(
             task_spec(self.sweep, self.run.manifest),
             self.parts,
@@ -86,6 +91,11 @@ class Ledger:
         self.meter.advance(self.run.manifest.items_in(part))
         self.entry.count_part(host)
         self.disk.after_part(part)
+        block = part // folder.BLOCK_PARTS
+        self._done_in_block[block] += 1
+        if self._done_in_block[block] == folder.BLOCK_PARTS < self.run.manifest.parts:
+            with contextlib.suppress(RunFailed):  # It only saves time at the end.
+                save_block(self.run.store, self.run.manifest, block)
 
     def failed(self, part: int, error: str, *, is_final: bool) -> None:
         """An attempt failed. It is recorded at once, since the run may go on for a week."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 _PAUSES_SECONDS = (0.01, 0.1, 0.5, 2)
+_FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 T = TypeVar("T")
 
@@ -34,8 +35,14 @@ def retried(action: Callable[..., T], *arguments: object) -> T:
 
 def read_whole(path: str) -> bytes:
     """A file's content, with as little overhead as Python allows."""
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return file.readall()
+    descriptor = os.open(path, _FOR_READING)
+    try:
+        pieces = []
+        while piece := os.read(descriptor, 1 << 16):
+            pieces.append(piece)
+        return b"".join(pieces)
+    finally:
+        os.close(descriptor)
 
 
 @contextlib.contextmanager

@@ -53,7 +53,7 @@ def temporary_name(name: str) -> str:
 
 def is_temporary(name: str) -> bool:
     """Whether `name` came from `temporary_name`."""
-    return re.fullmatch(r"\..+\.[0-9a-f]{32}\.tmp", name) is not None
+    return name.endswith(".tmp") and re.fullmatch(r"\..+\.[0-9a-f]{32}\.tmp", name) is not None
 
 
 class Store(ABC):
@@ -90,6 +90,10 @@ class Store(ABC):
     @abstractmethod
     def entries(self, folder: str = "") -> dict[str, int]:
         """The size of each entry of a folder, by name; nothing if there is no such folder."""
+
+    def names(self, folder: str = "") -> list[str]:
+        """The same without the sizes, which may be quicker."""
+        return list(self.entries(folder))
 
     @abstractmethod
     def read(self, name: str) -> bytes | None:
@@ -173,6 +177,14 @@ class DiskStore(Store):
             return retried(sizes)
         except (FileNotFoundError, NotADirectoryError):
             return {}
+        except OSError as error:
+            raise self._failure("list", folder, error) from None
+
+    def names(self, folder: str = "") -> list[str]:
+        try:
+            return retried(lambda: os.listdir(self.path / folder))  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return []
         except OSError as error:
             raise self._failure("list", folder, error) from None
 

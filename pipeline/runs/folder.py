@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
+import operator
 import re
 from array import array
 from collections import Counter
@@ -14,9 +16,13 @@ from dominosweep.pipeline.files.storage import StorageError, Store, is_temporary
 from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, fenced, is_current
 
 ROWS, TALLY, FAILURES, HISTORY = "rows", "tally", "_failures", "_history"
-MERGED_TALLY = "_tally.parquet"
+MERGED_TALLY, BLOCK_TALLIES = "_tally.parquet", "_tallies"
+BLOCK_PARTS = 1000
+"""How many consecutive parts make a block, whose merged tally is saved."""
 UNSEALED = "0" * 64
+_PART_FILE = re.compile(r"part-(\d{6})\.(parquet|json)")
 _OUR_FILE = re.compile(r"part-\d{6}\.(parquet|json)|\d{8}T\d{6}Z-\w+\.(json|live|queue|stop|log)")
+_JSON = json.JSONDecoder()
 _RECORD_START = b'{"checksum": "'
 
 
@@ -30,9 +36,14 @@ def tally_file(part: int) -> str:
     return f"{TALLY}/part-{part:06}.parquet"
 
 
+def block_file(block: int) -> str:
+    """The name of a block's merged tally, after its first part."""
+    return f"{BLOCK_TALLIES}/part-{block * BLOCK_PARTS:06}.parquet"
+
+
 def part_numbers(names: Iterable[str]) -> list[int]:
     """The parts that have a file among the names of a folder's entries, in order."""
-    matches = (re.fullmatch(r"part-(\d{6})\.(parquet|json)", name) for name in names)
+    matches = map(_PART_FILE.fullmatch, names)
     return sorted(int(match[1]) for match in matches if match)
 
 
@@ -56,6 +67,9 @@ class Record(NamedTuple):
         return json.dumps({"checksum": UNSEALED} | fields)
 
 
+_RECORD_VALUES = operator.itemgetter(*Record._fields)
+
+
 def seal(data: bytes) -> bytes:
     """Write into a tally file the SHA-256 that the whole file has with zeros in that place."""
     at = data.rindex(_RECORD_START) + len(_RECORD_START)
@@ -65,11 +79,10 @@ def seal(data: bytes) -> bytes:
 
 def read_record(data: bytes | None) -> Record | None:
     """The record of a tally file, or None unless every bit of the file is as it was written."""
-    if data is None or _RECORD_START not in data or seal(data) != data:
+    if data is None or (start := data.rfind(_RECORD_START)) < 0 or seal(data) != data:
         return None
-    start = data.rindex(_RECORD_START)
-    fields, _ = json.JSONDecoder().raw_decode(data[start:].decode("latin-1"))
-    return Record(**{name: fields[name] for name in Record._fields if name in fields})
+    fields, _ = _JSON.raw_decode(data[start:].decode("latin-1"))
+    return Record._make(_RECORD_VALUES(Record._field_defaults | fields))
 
 
 def records(store: Store, parts: Sequence[int]) -> Iterator[Record]:
@@ -111,11 +124,29 @@ class Inventory:
     size_bytes: int = 0
     digest: "hashlib._Hash" = field(default_factory=hashlib.sha256)
     """Of the tally files of the parts that are done, in order."""
+    blocks: dict[int, tuple["array[int]", "hashlib._Hash"]] = field(default_factory=dict)
+    """The same two for each block: its parts that are done, and their digest."""
 
     @property
     def complete(self) -> bool:
         """Whether every part is done."""
         return len(self.done) == self.manifest.parts
+
+    def add_block(self, block: int, found: Sequence[Record], digest: "hashlib._Hash") -> None:
+        """Count the parts of a block that are done. Column by column is much the quickest."""
+        _, parts, hashes, counted, stored, _, _, codes, _ = zip(*found, strict=True)
+        self.blocks[block] = array("l", parts), digest
+        self.done.extend(parts)
+        self.code_hashes.update(hashes)
+        for code, code_hash in set(zip(codes, hashes, strict=True)):
+            (self.codes if code else self.format_1_hashes).add(code or code_hash)
+        self.fullest = max(self.fullest, *zip(stored, counted, parts, strict=True))
+        # Only the run's last part can be short.
+        self.items_done += (len(parts) - 1) * self.manifest.part_size + self.manifest.items_in(
+            parts[-1]
+        )
+        self.rows_counted += sum(counted)
+        self.rows_stored += sum(stored)
 
     def missing(self) -> "array[int]":
         """The parts still to compute, the damaged ones among them."""
@@ -127,43 +158,43 @@ class Inventory:
 
 def take_inventory(store: Store, manifest: Manifest, *, checksums: bool = False) -> Inventory:
     """Check every tally file in full, and each rows file's size or, if asked, its checksum."""
-    inventory = Inventory(manifest)
+    inventory, count, run, stamp = Inventory(manifest), manifest.parts, manifest.id, manifest.stamp
     # Tallies are listed first: a part's rows were in place before its tally was.
-    parts = [part for part in part_numbers(store.entries(TALLY)) if part < manifest.parts]
-    sizes = store.entries(ROWS)
-    run = manifest.id
-    for part, data in zip(parts, store.read_many(map(tally_file, parts)), strict=True):
-        if data is None:
-            continue
-        record, rows = read_record(data), rows_file(part)
-        size = sizes.get(rows.removeprefix(f"{ROWS}/"))
-        if record is None:
-            inventory.damaged[part] = f"{tally_file(part)} is truncated or altered"
-        elif record.run != run:
-            inventory.damaged[part] = f"{tally_file(part)} belongs to another run"
-        elif record.stamp != manifest.stamp:
-            inventory.damaged[part] = f"{tally_file(part)} belongs to another start of the run"
-        elif record.part != part:
-            inventory.damaged[part] = f"{tally_file(part)} is a copy of part {record.part}"
-        elif size is None:
-            inventory.damaged[part] = f"{rows} is missing"
-        elif size != record.rows_bytes:
-            inventory.damaged[part] = f"{rows} has {size:,} bytes, not {record.rows_bytes:,}"
-        elif checksums and not rows_are_intact(store, record):
-            inventory.damaged[part] = f"{rows} does not match its checksum"
-        else:
-            inventory.done.append(part)
-            inventory.digest.update(data)
-            inventory.code_hashes[record.code_hash] += 1
-            kind = inventory.codes if record.code else inventory.format_1_hashes
-            kind.add(record.code or record.code_hash)
-            inventory.fullest = max(
-                inventory.fullest, (record.rows_stored, record.rows_counted, part)
-            )
-            inventory.items_done += manifest.items_in(part)
-            inventory.rows_counted += record.rows_counted
-            inventory.rows_stored += record.rows_stored
-            inventory.size_bytes += len(data) + size
+    parts = [part for part in part_numbers(store.names(TALLY)) if part < count]
+    sizes = {f"{ROWS}/{name}": size for name, size in store.entries(ROWS).items()}
+
+    def problem_of(part: int, record: Record) -> str | None:
+        if record.run != run:
+            return f"{tally_file(part)} belongs to another run"
+        if record.stamp != stamp:
+            return f"{tally_file(part)} belongs to another start of the run"
+        if record.part != part:
+            return f"{tally_file(part)} is a copy of part {record.part}"
+        if (size := sizes.get(rows := rows_file(part))) is None:
+            return f"{rows} is missing"
+        if size != record.rows_bytes:
+            return f"{rows} has {size:,} bytes, not {record.rows_bytes:,}"
+        if checksums and not rows_are_intact(store, record):
+            return f"{rows} does not match its checksum"
+        return None
+
+    files = zip(parts, store.read_many(map(tally_file, parts)), strict=True)
+    for block, in_block in itertools.groupby(files, lambda file: file[0] // BLOCK_PARTS):
+        found, digest = [], hashlib.sha256()
+        for part, data in in_block:
+            if data is None:
+                continue
+            if (record := read_record(data)) is None:
+                inventory.damaged[part] = f"{tally_file(part)} is truncated or altered"
+            elif problem := problem_of(part, record):
+                inventory.damaged[part] = problem
+            else:
+                found.append(record)
+                digest.update(data)
+                inventory.digest.update(data)
+                inventory.size_bytes += len(data) + record.rows_bytes
+        if found:
+            inventory.add_block(block, found, digest)
     return inventory
 
 
@@ -185,15 +216,17 @@ def remove_parts(store: Store) -> None:
     Tallies go first, so that what an interruption leaves is an unfinished run.
     """
     store.remove([MERGED_TALLY])
-    for folder in (TALLY, ROWS, FAILURES, HISTORY):
-        names = store.entries(folder)
+    for folder in (TALLY, ROWS, FAILURES, HISTORY, BLOCK_TALLIES):
+        names = store.names(folder)
         store.remove(f"{folder}/{name}" for name in filter(_OUR_FILE.fullmatch, names))
     remove_drafts(store)
 
 
-def remove_drafts(store: Store, folders: Sequence[str] = (ROWS, TALLY, FAILURES)) -> None:
+def remove_drafts(
+    store: Store, folders: Sequence[str] = (ROWS, TALLY, FAILURES, BLOCK_TALLIES)
+) -> None:
     """Delete the temporary files of writers that were killed."""
     for folder in folders:
         with contextlib.suppress(StorageError):
-            drafts = filter(is_temporary, store.entries(folder))
+            drafts = filter(is_temporary, store.names(folder))
             store.remove(f"{folder}/{name}".lstrip("/") for name in drafts)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import uuid
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from dominosweep.pipeline.contract import Column, Tally
@@ -74,7 +75,7 @@ class Manifest:
         start, stop = self.span(part)
         return stop - start
 
-    @property
+    @cached_property
     def id(self) -> str:
         """A hash of all that fixes the content of a part, the job's code aside."""
         fixed = self._fixed() | {"columns": [[each.name, each.type] for each in self.columns]}
@@ -104,7 +105,10 @@ class Manifest:
 
 def read_manifest(store: Store) -> Manifest | None:
     """The store's manifest, or None if it has none."""
-    data = store.read(MANIFEST)
+    return _parsed(store.read(MANIFEST), store)
+
+
+def _parsed(data: bytes | None, store: Store) -> Manifest | None:
     if data is None:
         return None
     where = f"{store.shown}/{MANIFEST}"
@@ -153,9 +157,18 @@ def is_current(store: Store, manifest: Manifest) -> bool:
 def fenced(store: Store, manifest: Manifest) -> Store:
     """The folder, in which nothing can be written or deleted once this start has been replaced."""
 
+    accepted = None
+
     def guard() -> None:
-        if not is_current(store, manifest):
-            raise Replaced(f"Meanwhile, another command has restarted or deleted {store.shown}.")
+        nonlocal accepted
+        # It is asked twice for each part, and comparing bytes is quicker than parsing them.
+        if (data := store.read(MANIFEST)) is None or data != accepted:
+            found = _parsed(data, store)
+            if found is None or (found.id, found.token) != (manifest.id, manifest.token):
+                raise Replaced(
+                    f"Meanwhile, another command has restarted or deleted {store.shown}."
+                )
+            accepted = data
 
     return store.guarded(guard)
 

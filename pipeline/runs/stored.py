@@ -9,14 +9,13 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-import pyarrow as pa
 from pydantic import BaseModel
 
 from dominosweep.pipeline.contract import Column, Job
 from dominosweep.pipeline.data.columns import Arrays, from_arrow
 from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.data.params import assignments, validate
-from dominosweep.pipeline.data.tally import Accumulator, tally_columns
+from dominosweep.pipeline.data.tally import tally_columns
 from dominosweep.pipeline.errors import BadInput, RunFailed, Unfinished, note, suggest
 from dominosweep.pipeline.files.storage import StorageError, Store
 from dominosweep.pipeline.runs.activity import activities
@@ -28,14 +27,13 @@ from dominosweep.pipeline.runs.folder import (
     rows_are_intact,
     rows_file,
     take_inventory,
-    tally_file,
 )
 from dominosweep.pipeline.runs.locations import Location, is_name, locate, results_store, run_names
 from dominosweep.pipeline.runs.manifest import Manifest, fenced, read_manifest
+from dominosweep.pipeline.runs.merged_tallies import changed, merged_tally, tally_files
 from dominosweep.pipeline.runs.parquet import read_bytes, tally_bytes
 from dominosweep.pipeline.wording import counted, grouped, percent
 
-_GROUPS_AT_ONCE = 1 << 13
 _WORTH_SAVING = 100  # Parts.
 
 
@@ -109,10 +107,7 @@ class StoredRun:
         """The tallies of all parts as one."""
         if (merged := self._saved_tally()) is not None:
             return from_arrow(read_bytes(merged), self.tally_columns)
-        total = Accumulator(self.manifest.tally, self.manifest.columns)
-        for table in self._tally_tables():
-            total.add_groups(from_arrow(table, total.columns))
-        return total.result()
+        return merged_tally(self.store, self.inventory)
 
     @property
     def _merged_record(self) -> Record:
@@ -132,27 +127,10 @@ class StoredRun:
 
     def _tally_files(self) -> Iterator[bytes]:
         """The parts' tally files. It raises, by its end, if any has changed since the opening."""
-        digest, run = hashlib.sha256(), self.manifest.id
-        changed = f"{self.store.shown} changed while it was being read. Try again."
-        for data in self.store.read_many(map(tally_file, self.inventory.done)):
-            record = read_record(data)
-            if data is None or record is None or record.run != run:
-                raise RunFailed(changed)
-            digest.update(data)
-            yield data
+        digest = hashlib.sha256()
+        yield from tally_files(self.store, self.manifest.id, self.inventory.done, digest)
         if digest.digest() != self.inventory.digest.digest():
-            raise RunFailed(changed)
-
-    def _tally_tables(self) -> Iterator[pa.Table]:
-        pending, size = [], 0
-        for data in self._tally_files():
-            pending.append(read_bytes(data))
-            size += len(pending[-1]) + 64  # An empty table takes room too.
-            if size >= _GROUPS_AT_ONCE:
-                yield pa.concat_tables(pending)
-                pending, size = [], 0
-        if pending:
-            yield pa.concat_tables(pending)
+            raise changed(self.store)
 
     @property
     def rows_files(self) -> list[str]:

@@ -81,6 +81,24 @@ def test_a_jobs_own_parameter_comes_before_a_setting_of_its_name(tmp_path):
     assert (run.parts, run.figures["sum_value"]) == (2, 18)
 
 
+def test_plan_warns_of_parts_that_are_too_few_or_too_uneven_for_the_cores(shell):
+    job = """
+        import time, dominosweep
+        @dominosweep.function_job(size=12 * 10**6, columns={"one": int})
+        def lopsided(item):
+            if item < 10**6:
+                time.sleep(0.0001)
+            return 1
+    """
+    shell.write("lopsided.py", job)
+    shell.write("slurm.toml", 'cluster = "slurm"\n[options]\ncores = 12\nmemory = "2GB"')
+    words = ("plan", "lopsided.py", "--cluster", "slurm.toml", "--part-size")
+    assert "the parts are uneven" in shell.run(*words, 10**6).stderr
+    words = ("plan", "sample", "--cluster", "slurm.toml")
+    assert "8 parts will leave 4 of the 12 cores idle" in shell.run(*words).stderr
+    assert shell.run(*words, "--part-size", 1).stderr == ""
+
+
 def test_a_worker_paused_for_memory_ends_the_run_with_the_setting_to_raise(shell, monkeypatch):
     monkeypatch.setattr(workers, "PAUSE_SECONDS", 0)
     dask = Dask(shell)

@@ -102,6 +102,7 @@ def test_a_lasting_outage_is_reported(proxy, store):
 def test_a_stale_nfs_handle_is_tried_again(tmp_path, monkeypatch):
     monkeypatch.setattr(disk_calls, "_PAUSES_SECONDS", (0, 0))
     store, calls = DiskStore(tmp_path), []
+    calls_of_os = ("open", "replace", "scandir", "unlink")
 
     def stale_every_other_time(function):
         def call(*arguments, **options):
@@ -113,8 +114,7 @@ def test_a_stale_nfs_handle_is_tried_again(tmp_path, monkeypatch):
         return call
 
     with monkeypatch.context() as patch:
-        patch.setattr(disk_calls, "open", stale_every_other_time(open), raising=False)
-        for owner, name in [(os, "replace"), (os, "scandir"), (os, "unlink"), (Path, "open")]:
+        for owner, name in [(Path, "open"), *((os, name) for name in calls_of_os)]:
             patch.setattr(owner, name, stale_every_other_time(getattr(owner, name)))
         store.write("a", b"1")
         assert (store.read("a"), store.entries()) == (b"1", {"a": 1})

@@ -1,5 +1,6 @@
 """Cluster profiles, and the batch systems of which there are only stand-ins."""
 
+import contextlib
 import os
 import re
 import sys
@@ -10,10 +11,12 @@ import numpy as np
 import pytest
 
 from dominosweep.pipeline.errors import BadInput, RunFailed
+from dominosweep.pipeline.execution.client_jobs import ClientJobs
 from dominosweep.pipeline.execution.clusters import batch_jobs
 from dominosweep.pipeline.execution.clusters.batch_script import batch_script
 from dominosweep.pipeline.execution.clusters.connection import connect
 from dominosweep.pipeline.execution.clusters.profile import read_profile
+from dominosweep.pipeline.execution.janitor import Janitor
 from dominosweep.pipeline.execution.placement import Placement, Shard
 from tests.harness import ROOT, tables, wait_until
 
@@ -24,6 +27,11 @@ cluster = "slurm"
 cores = 2
 memory = "2GB"
 """
+CLIENT_ASKS = {
+    "pbs": ["ncpus=1:", "-W depend=afterany:9"],
+    "sge": ["-pe smp 1\n", "-hold_jid 9"],
+    "lsf": ["#BSUB -n 1\n", '-w "ended(9)"'],
+}
 
 
 def shipped(name, folder, more=""):
@@ -59,6 +67,12 @@ def test_a_shipped_profile_asks_for_its_cores_and_memory_and_cancels_its_jobs(
         wait_until(lambda: cluster.supervise() or (shell / "scripts").read_text().count("#!") == 8)
     assert all((shell / "scripts").read_text().count(text) == 8 for text in asks)
     assert (shell / "cancelled").read_text().split() == list("12345678")
+
+    with contextlib.closing(Janitor()) as janitor:
+        chain = ClientJobs(shell.control)
+        assert [chain.submit(read_profile(profile), janitor) for _ in range(2)] == ["9", "10"]
+    following = (shell / "scripts").read_text().split("#!")[-1]
+    assert all(text in following for text in CLIENT_ASKS[name])
 
 
 def test_a_refusal_by_lsf_gives_its_reason(shell, stand_in):

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+import dominosweep
 from dominosweep.pipeline.execution.clusters import batch_jobs
 from dominosweep.pipeline.execution.clusters.connection import connect
 from dominosweep.pipeline.execution.placement import Placement
@@ -115,6 +116,51 @@ def test_a_python_job_gets_a_process_for_each_core_and_sigterm_cancels_it(on_slu
     process.send_signal(signal.SIGTERM)
     shell.finish(process, status=130)
     wait_until(lambda: not slurm_jobs(slurm))
+
+
+def test_a_detached_client_and_a_worker_outlive_their_walltimes_until_stopped(on_slurm, slurm):
+    shell, waited = on_slurm, 180
+    shell.write("cluster.toml", SLURM.replace("cores = 2", "cores = 1") + "nanny = false")
+    shell.steer("hold-0")
+
+    def jobs(name, state):
+        flags = (f"--name={name}", f"--states={state}", "--noheader", "--format=%A")
+        return slurm_says(slurm, "squeue", *flags)
+
+    def starts():
+        return shell.parts_started().count(0)
+
+    # Slurm looks at time limits twice a minute, so the two cases wait for it side by side.
+    attached = shell.start("run", "sample", "--cluster", "cluster.toml", "--out", "attached")
+    wait_until(lambda: starts() == 1, waited)
+    [worker] = jobs("dask-worker", "R")
+    log = shell / shell.json(*RUN, "--detach")["log"]
+    wait_until(lambda: starts() == 2, waited)
+    [client], [following] = jobs("dominosweep-client", "R"), jobs("dominosweep-client", "PD")
+    for job in (worker, client):
+        slurm_says(slurm, "scontrol", "update", f"JobId={job}", "EndTime=now+1")
+    wait_until(lambda: starts() == 4, waited)
+    assert "DUE TO TIME LIMIT" in (shell / f"logs/dask-worker-{worker}.err").read_text()
+    assert jobs("dominosweep-client", "R") == [following]
+    assert dominosweep.status(shell / "results/sample")["state"] == "running"
+
+    assert dominosweep.stop([shell / "results/sample", shell / "results/attached"]) == 2
+    assert "Replacing 1 batch job" in shell.finish(attached, status=130).stderr
+    assert jobs("dominosweep-client,dask-worker", "PD,R") == []
+    assert "Interrupted" in log.read_text()
+    resume = dominosweep.status(shell / "results/sample")["resume_command"]
+    assert resume.endswith(f"--cluster {shell / 'cluster.toml'} --detach")
+
+
+def test_a_detached_run_is_alive_in_the_queue_until_its_job_is_cancelled(on_slurm, slurm):
+    on_slurm.write("cluster.toml", SLURM + '[client]\njob_extra_directives = ["--hold"]')
+    [client] = on_slurm.json(*RUN, "--detach")["clients"]
+    assert slurm_jobs(slurm) == [client["batch_job"]]
+    slurm_says(slurm, "scancel", client["batch_job"])
+    assert on_slurm.json("status", "sample")["state"] == "stopped"
+    assert on_slurm.json(*RUN, "--detach")["state"] == "running"
+    assert on_slurm.json("stop", "sample")["state"] == "stopped"
+    assert slurm_jobs(slurm) == []
 
 
 def test_slurms_refusal_is_passed_on(on_slurm):
