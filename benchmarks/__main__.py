@@ -12,6 +12,7 @@ from benchmarks.measure import hardware
 TITLES = {
     "boards": "The boards sweep",
     "tiling": "One board, and the other tiling jobs",
+    "own": "A question of one's own",
     "polyominoes": "Polyominoes",
     "chains": "Lines of dominoes",
     "games": "Games",

@@ -58,6 +58,9 @@ class Column:
         object.__setattr__(self, "type", spelled)
 
 
+PACKED = Column("_packed", "uint32", "see `Job.packed`")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tally:
     """What is recorded about every row, whether or not the row is stored.
@@ -209,6 +212,11 @@ class Job(Generic[P]):
 
     fused_tally: Callable[[P, int, int], Iterable[Batch]] | None = None
     """Yields batches of tally groups for a range without building rows. Groups may repeat."""
+    packed: Collection[str] = ()
+    """Columns that `compute` can also yield as the one column `PACKED`, whose value fixes theirs.
+
+    A tally with further keys, which `fused_tally` cannot give, then reads them once for each group.
+    """
     narrow: Callable[[P, int, int, Collection[str], Bounds], Iterable[Batch]] | None = None
     """Like `compute`, but free to leave out any row outside the bounds, which a filter implies."""
     part_size: Callable[[P], int] | None = None

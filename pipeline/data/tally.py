@@ -1,17 +1,23 @@
 """Exact group-by: from rows to a tally, and from many tallies to one."""
 
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dominosweep.pipeline.contract import Column, Figure, Row, Tally
-from dominosweep.pipeline.data.columns import Arrays, allocate, length
+from dominosweep.pipeline.contract import PACKED, Column, Figure, Row, Tally
+from dominosweep.pipeline.data.columns import EVERY_ROW, Arrays, Picked, Rows, allocate, length
 
-_PENDING_GROUPS = 1 << 13
-_WORTH_A_KERNEL = 1 << 15  # Rows.
+if TYPE_CHECKING:
+    from dominosweep.pipeline.data.tally_kernels import Grouper
+
+Read = Callable[[str, Picked], NDArray[Any]]
+"""Gives a column of a batch at some places."""
+
+_PENDING_GROUPS = 1 << 15
+_WORTH_COMPILING, _WORTH_A_KERNEL = 1 << 18, 1 << 12  # Rows in all, and in the batch.
 
 
 def tally_columns(tally: Tally, columns: Sequence[Column]) -> tuple[Column, ...]:
@@ -31,52 +37,65 @@ class Accumulator:
     """A tally under construction. Its memory follows the number of groups, not of rows."""
 
     def __init__(self, tally: Tally, columns: Sequence[Column]) -> None:
-        self._tally = tally
+        self._tally, self._by_name = tally, {column.name: column for column in columns}
         self.columns = tally_columns(tally, columns)
         self._pending: list[Arrays] = []
         self._size = 0
         self._limit = _PENDING_GROUPS
+        self._rows = 0
+        self._grouper: Grouper | None = None
 
     def add_rows(self, rows: Arrays) -> None:
         """Count a batch of rows."""
+        self._add(lambda name, picked: rows[name][picked], length(rows), ())
+
+    def add_packed(self, rows: Rows, packed: Collection[str]) -> None:
+        """Count a batch whose column `PACKED` fixes the values of the `packed` ones."""
+        columns = self._by_name | {PACKED.name: PACKED}
+        size = len(rows.column(PACKED))
+        self._add(lambda name, picked: rows.column(columns[name], picked), size, packed)
+
+    def _add(self, read: Read, size: int, packed: Collection[str]) -> None:
+        self._rows += size
+        is_long = self._rows >= _WORTH_COMPILING and size >= _WORTH_A_KERNEL
         # Loading Numba would take as long as millions of rows, but the job may have done that.
-        is_long = length(rows) >= _WORTH_A_KERNEL and "numba" in sys.modules
-        if is_long and (groups := self._compiled_groups(rows)) is not None:
+        if is_long and "numba" in sys.modules and (groups := self._compiled(read, size, packed)):
             self.add_groups(groups)
-        elif length(rows):
-            singles = {name: rows[name] for name in self._tally.by}
-            singles["count"] = np.ones(length(rows), np.int64)
-            singles |= {name: rows[of] for name, _, of in self._tally.aggregates}
+        elif size:
+            singles = {name: read(name, EVERY_ROW) for name in self._tally.by}
+            singles["count"] = np.ones(size, np.int64)
+            singles |= {name: read(of, EVERY_ROW) for name, _, of in self._tally.aggregates}
             self.add_groups(self._merge(singles))
 
-    def _compiled_groups(self, rows: Arrays) -> Arrays | None:
-        """The batch's groups in any order, or None if its keys do not suit the kernels."""
+    def _compiled(self, read: Read, size: int, packed: Collection[str]) -> Arrays | None:
+        """The batch's groups, which may repeat, or None if its keys do not suit the kernels."""
         from dominosweep.pipeline.data import tally_kernels
 
-        tally = self._tally
-        found = tally_kernels.group_rows([rows[name] for name in tally.by], length(rows))
+        tally, self._grouper = self._tally, self._grouper or tally_kernels.Grouper()
+        names = [*[PACKED.name] * bool(packed), *(key for key in tally.by if key not in packed)]
+        varying = tally.inputs - {*tally.by, *packed}  # Within a group.
+        found = self._grouper.group([read(name, EVERY_ROW) for name in names], size, bool(varying))
         if found is None:
             return None
-        ids, first, counts = found
-        groups = {name: rows[name][first] for name in tally.by} | {"count": counts}
-        for column in {of for _, _, of in tally.aggregates}:
-            values = rows[column]
-            sample = values[first]
-            if column in tally.by and _sums_fit(sample, len(values)):
-                folded = {"sum": sample.astype(np.int64) * counts, "least": sample}
-            elif values.dtype.kind in "biu" and _sums_fit(values, len(values)):
-                out = np.outer(sample.astype(np.int64), (0, 1, 1))
-                tally_kernels.fold(values.astype(np.int64, copy=False), ids, out)
-                least, greatest = out[:, 1:].T.astype(values.dtype)
-                folded = {"sum": out[:, 0], "least": least, "greatest": greatest}
+        first = {name: read(name, found.first) for name in tally.inputs}
+        groups = {name: first[name] for name in tally.by} | {"count": found.counts}
+        folded: dict[str, NDArray[np.int64]] = {}
+        for name, op, of in tally.aggregates:
+            if of not in varying and op != "sum":
+                groups[name] = first[of]
+            elif of not in varying:
+                kind = np.int64 if _sums_fit(first[of], size) else object
+                groups[name] = first[of].astype(kind) * found.counts.astype(kind)
+            elif of in folded or _can_fold(read(of, EVERY_ROW)):
+                if of not in folded:
+                    folded[of] = np.outer(first[of].astype(np.int64), (0, 1, 1))
+                    tally_kernels.fold(
+                        read(of, EVERY_ROW).astype(np.int64, copy=False), found.ids, folded[of]
+                    )
+                values = folded[of][:, ("sum", "least", "greatest").index(op)]
+                groups[name] = values if op == "sum" else values.astype(first[of].dtype)
             else:
-                folded = {
-                    op: _aggregate(op, values, ids, first)
-                    for _, op, of in tally.aggregates
-                    if of == column
-                }
-            folded.setdefault("greatest", sample)
-            groups |= {name: folded[op] for name, op, of in tally.aggregates if of == column}
+                groups[name] = _aggregate(op, read(of, EVERY_ROW), found.ids, found.first)
         return groups
 
     def add_groups(self, groups: Arrays) -> None:
@@ -126,6 +145,10 @@ def _aggregate(
 def _sums_fit(values: NDArray[Any], terms: int) -> bool:
     """Whether int64 holds any sum of so many of these values."""
     return max(int(values.max()), -int(values.min())) * terms < 1 << 63
+
+
+def _can_fold(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "biu" and _sums_fit(values, len(values))
 
 
 def _sums(values: NDArray[Any], ids: NDArray[Any], size: int) -> NDArray[Any]:

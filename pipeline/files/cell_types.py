@@ -39,7 +39,9 @@ class Survey:
         self._counts += found
         for kind in found:
             self._remember(kind, cells, lines, kinds.index(kind))
-        for place, kind in enumerate(kinds) if found.keys() & {"float", "text"} else ():
+        for place, kind in (
+            enumerate(kinds) if ("text" if self._is_json else "float") in found else ()
+        ):
             if kind == "float" and not self._is_json and _ROUNDED.fullmatch(cells[place]):
                 self._remember("rounded", cells, lines, place)
             elif kind == "text" and self._is_json and re.search("[\ud800-\udfff]", cells[place]):

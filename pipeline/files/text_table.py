@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypedDict
@@ -46,24 +47,23 @@ class _Reader:
     file: IO[str]
     layout: Layout
     line: int = 0
+    """How many lines come before."""
     rows: Iterator[tuple[int, Sequence[Any]]] = field(init=False)
 
     def __post_init__(self) -> None:
         self.rows = self._csv_rows() if self.layout["delimiter"] else self._json_rows()
 
     def _lines(self) -> Iterator[str]:
-        while text := self.file.readline(_LONGEST_LINE):  # Iterating would disable `tell`.
-            self.line += 1
-            if len(text) == _LONGEST_LINE:
-                raise BadInput(f"line {self.line}: the limit is {_LONGEST_LINE:,} characters.")
-            yield text
+        """Iterating over the file itself would disable `tell`. No form takes a line cut short."""
+        return iter(partial(self.file.readline, _LONGEST_LINE), "")
 
     def _csv_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
-        layout, ended = self.layout, self.line
+        layout, names, ended = self.layout, self.layout["names"], self.line
         options: Any = {"delimiter": layout["delimiter"], "skipinitialspace": layout["padded"]}
+        reader = csv.reader(self._lines(), strict=True, **options)
         try:
-            for cells in csv.reader(self._lines(), strict=True, **options):
-                ended, width = self.line, len(layout["names"]) or len(cells)
+            for cells in reader:
+                ended, width = self.line + reader.line_num, len(names) or len(cells)
                 if not (cells and (cells[0].strip() or "".join(cells).strip())):
                     continue
                 if len(cells) != width:
@@ -79,19 +79,19 @@ class _Reader:
 
     def _json_rows(self) -> Iterator[tuple[int, Sequence[Any]]]:
         names = self.layout["names"]
-        for text in filter(str.strip, self._lines()):
+        for line, text in enumerate(self._lines(), self.line + 1):
+            if text.isspace():
+                continue
             try:
                 row = _JSON.decode(text)
             except (ValueError, RecursionError):
                 row = None
             if not (isinstance(row, dict) and row):
-                raise BadInput(f'line {self.line} is not one JSON object, such as {{"n": 5}}.')
+                raise BadInput(f'line {line} is not one JSON object, such as {{"n": 5}}.')
             names += [] if names else row
             if row.keys() != set(names):
-                raise BadInput(
-                    f"line {self.line} has the keys {[*row]}, but the first has {names}."
-                )
-            yield self.line, [row[name] for name in names]
+                raise BadInput(f"line {line} has the keys {[*row]}, but the first has {names}.")
+            yield line, [row[name] for name in names]
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ _FIELD_TYPES: dict[str, tuple[Any, str]] = {
         ("size", "compute", "figures", "fused_tally", "part_size", "warm_up", "reference"),
         (Callable | None, "a function"),
     ),
-    **dict.fromkeys(("label", "show", "narrow"), (Callable | None, "a function")),
+    **dict.fromkeys(("label", "show", "narrow", "check_memory"), (Callable | None, "a function")),
     **dict.fromkeys(("known", "claims", "plots", "smallest", "unchecked"), (Collection, "a list")),
     "tally": (Tally, "a Tally"),
     "trend": (Trend | None, "a Trend"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dominosweep.pipeline.contract import Batch, Column, Figure, Job, Row, Tally
+from dominosweep.pipeline.contract import PACKED, Batch, Column, Figure, Job, Row, Tally
 from dominosweep.pipeline.data.columns import Picked, Rows, allocate, conform, to_rows
 from dominosweep.pipeline.data.tally import totals
 from dominosweep.pipeline.errors import BadInput, Unworkable
@@ -71,6 +71,7 @@ def extended(base: Job[Any], function: Function, declared: Declaration) -> Job[A
         "columns": (*base.columns, *own),
         "compute": with_recipe(compute, *recipe),
         "narrow": None,
+        "packed": () if "compute" in options else base.packed,
         "tally": declared.tally(base.tally),
         "figures": None if "tally" in options else figures,
         "meanings": {"rows": f"pass {' '.join(where.split())}"} if where else base.meanings,
@@ -145,7 +146,8 @@ class _Extension:
         self, params: Any, start: int, stop: int, wanted: Collection[str]
     ) -> Iterator[Batch]:
         """The base's columns stay lazy, so only those that are tallied or stored are worked out."""
-        offered, constants = (*self.base.columns, *self.base.optional), self._constants(params)
+        base, constants = self.base, self._constants(params)
+        offered = (*base.columns, *base.optional, *([PACKED] if base.packed else ()))
         counted = (self.inputs or self.base.columns)[0]
         names = {*wanted, *self.tested, *(c.name for c in (counted, *self.inputs))}
         needed = [column for column in offered if column.name in names]

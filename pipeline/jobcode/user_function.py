@@ -22,7 +22,7 @@ Mode = Literal["python", "arrays", "compiled"]
 
 FIRST_BATCH_ROWS = 1 << 14
 BATCH_SECONDS = 0.5
-_LONGEST_COMPILED_BATCH = 1 << 17  # So that its columns stay in the processor's cache.
+_LONGEST_COMPILED_BATCH = 1 << 20
 
 _compiling = threading.Lock()
 
@@ -55,7 +55,7 @@ class UserFunction:
         if seconds > 2 * BATCH_SECONDS:
             return max(int(rows * BATCH_SECONDS / seconds), 1)
         longest = _LONGEST_COMPILED_BATCH if self._mode == "compiled" else FIRST_BATCH_ROWS
-        return min(8 * rows, longest) if 8 * seconds < BATCH_SECONDS else rows
+        return min(16 * rows, longest) if 16 * seconds < BATCH_SECONDS else rows
 
     def one_row(self, values: Mapping[str, Any]) -> Any:
         """What the function, uncompiled, returns for Python values."""

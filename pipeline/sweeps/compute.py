@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from pydantic import BaseModel
 
-from dominosweep.pipeline.contract import Batch, Bounds, Column, Job
+from dominosweep.pipeline.contract import PACKED, Batch, Bounds, Column, Job
 from dominosweep.pipeline.data.columns import (
     Arrays,
     JobRaised,
@@ -61,6 +62,7 @@ class Computation:
 
     def write(self, start: int, stop: int, file: IO[bytes] | None) -> Computed:
         """Tally the range, and write its kept rows to `file`, or only measure them for None."""
+        _let_malloc_keep_batches()
         tally = Accumulator(self.job.tally, self.job.columns)
         sink = Checksummed(file)
         stored = write_rows(sink, self.kept_rows(start, stop, tally), self.job.columns)
@@ -77,9 +79,19 @@ class Computation:
             for batch in self._batches(job.fused_tally, start, stop):
                 tally.add_groups(conform(batch, tally.columns, tally.columns))
         tallied = [c for c in job.columns if c.name in job.tally.inputs] or job.columns[:1]
+        packed = [PACKED] if job.packed and job.fused_tally is None else []
+
+        def count(rows: Rows) -> None:
+            if packed:
+                tally.add_packed(rows, job.packed)
+            elif job.fused_tally is None:
+                tally.add_rows(rows.read(tallied))
+
         if self.keep == NO_ROWS:
-            for counted in self.rows(start, stop, tallied) if job.fused_tally is None else ():
-                tally.add_rows(counted)
+            for rows in (
+                self._rows(start, stop, tallied + packed) if job.fused_tally is None else ()
+            ):
+                count(rows)
             return
         condition = bounds = None
         if self.keep.is_condition:
@@ -88,9 +100,10 @@ class Computation:
             condition = condition_for_this_thread(self.keep.text, job.columns, "keep")
             if job.fused_tally and job.narrow:  # Every row is counted already.
                 bounds = bounds_of(self.keep.text, tuple(job.columns))
-        for rows in self._rows(start, stop, job.columns, bounds):
-            if job.fused_tally is None:
-                tally.add_rows(rows.read(tallied))
+                if not _any_within(tally.result(), job.tally.by, bounds):
+                    return
+        for rows in self._rows(start, stop, [*job.columns, *packed], bounds):
+            count(rows)
             if condition is None:
                 yield rows.read(job.columns)
                 continue
@@ -113,7 +126,10 @@ class Computation:
             batches = self._batches(job.compute, start, stop, names)
         else:
             batches = self._batches(job.narrow, start, stop, names, bounds)
-        return (Rows(batch, columns, (*job.columns, *job.optional)) for batch in batches)
+        return (
+            Rows(batch, columns, (*job.columns, *job.optional, *([PACKED] if job.packed else ())))
+            for batch in batches
+        )
 
     def _batches(self, source: Callable[..., Iterable[Batch]], *args: object) -> Iterator[Batch]:
         def call() -> Iterator[Batch]:
@@ -133,6 +149,22 @@ class Computation:
                 raise JobRaised from error
             yield batch
         raise Stopped
+
+
+def _any_within(groups: Arrays, keys: Sequence[str], bounds: Bounds) -> bool:
+    """Whether the keys of some group of the tally lie within the bounds."""
+    within = groups["count"] > 0
+    for key in set(keys) & set(bounds.ranges):
+        within &= (groups[key] >= bounds.least(key)) & (groups[key] <= bounds.greatest(key))
+    return bool(within.any())
+
+
+def _let_malloc_keep_batches() -> None:
+    """Free one large untouched block, so that each batch does not fault in its pages anew.
+
+    glibc keeps up to twice the largest block that it has seen freed, and returns the rest.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def describe_fault(job: str, error: WrongColumns | WrongValue | JobRaised) -> str:

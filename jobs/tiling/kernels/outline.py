@@ -202,25 +202,29 @@ def fill_symmetry(
 ) -> None:
     """Write how many symmetries fix each board, and whether it is the least of its images.
 
-    An image is the union of the images of the mask's bytes. Consecutive masks share all but the
-    lowest byte, so the image of the rest is found once for each stretch of such masks.
+    An image is the union of the images of the mask's bytes. In a stretch of consecutive masks that
+    differ only in the lowest byte, the rest is looked up once, and that byte's images are adjacent.
     """
     symmetries[:], canonical[:] = 1, True
     start = 0
     while start < masks.size:
-        upper, stop = masks[start] >> np.uint64(8), start + 1
-        while stop < masks.size and masks[stop] >> np.uint64(8) == upper:
-            stop += 1
+        first = masks[start]
+        lowest = np.int64(first & np.uint64(255))
+        stretch = masks[start : start + 256 - lowest]
+        gaps = stretch[-1] ^ (first + np.uint64(stretch.size - 1))
+        for index in range(0 if gaps else stretch.size):
+            gaps |= stretch[index] ^ (first + np.uint64(index))
+        size = 1 if gaps else stretch.size
+        counts, least = symmetries[start : start + size], canonical[start : start + size]
         for symmetry in range(len(tables)):
-            shared = ZERO
+            shared, images = ZERO, tables[symmetry, 0, lowest:]
             for place in range(1, 8):
-                byte = np.uint8(masks[start] >> np.uint64(8 * place))
-                shared |= tables[symmetry, place, byte]
-            for index in range(np.uint64(start), np.uint64(stop)):
-                image = shared | tables[symmetry, 0, np.uint8(masks[index])]
-                symmetries[index] += image == masks[index]
-                canonical[index] &= image >= masks[index]
-        start = stop
+                shared |= tables[symmetry, place, np.uint8(first >> np.uint64(8 * place))]
+            for index in range(size):
+                image, mask = shared | images[index], first + np.uint64(index)
+                counts[index] += image == mask
+                least[index] &= image >= mask
+        start += size
 
 
 def outline_columns(

@@ -4,6 +4,7 @@ The kernels are imported where they are used, so that reading a run does not loa
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,17 @@ from dominosweep.jobs.common.numbers.intervals import interval_meanings, ratio
 from dominosweep.jobs.tiling.reference import outline_plain, plain
 from dominosweep.jobs.tiling.sweeps import claims, plots
 from dominosweep.jobs.tiling.sweeps.spaces import EVERY_BOARD, Boards
-from dominosweep.pipeline.contract import Batch, Bounds, Column, Figure, Job, Known, Row, Tally
+from dominosweep.pipeline.contract import (
+    PACKED,
+    Batch,
+    Bounds,
+    Column,
+    Figure,
+    Job,
+    Known,
+    Row,
+    Tally,
+)
 
 MASK = Column("mask", "uint64", "bit row * cols + col is set where the cell is present")
 CELLS = Column("cells", "int32", "how many cells the board has")
@@ -34,6 +45,10 @@ def _compute(
 ) -> Iterator[Batch]:
     added = [column.name for column in _OPTIONAL if column.name in names]
     for batch in space.columns(start, stop, bounds):
+        if PACKED.name in names:
+            from dominosweep.jobs.tiling.kernels.tally_key import tally_key
+
+            batch[PACKED.name] = partial(tally_key, space.rows, space.cols, batch.copy())
         if added:
             from dominosweep.jobs.tiling.kernels.outline import outline_columns
 
@@ -117,6 +132,7 @@ BOARDS = Job(
     size=Boards.size,
     compute=_compute,
     narrow=_compute,
+    packed=_TALLY.by,
     optional=_OPTIONAL,
     tally=_TALLY,
     figures=_figures,

@@ -21,7 +21,11 @@ from numba.core.registry import cpu_target
 
 import dominosweep
 from dominosweep.pipeline.files.kernel_cache import cached
-from dominosweep.pipeline.jobcode.compiled.exact_integers import ExactIntegers, NoSilentFloats
+from dominosweep.pipeline.jobcode.compiled.exact_integers import (
+    BUILTINS,
+    ExactIntegers,
+    NoSilentFloats,
+)
 
 _VALUES = (type(None), int, float, complex, str, bytes, range, np.ndarray, np.generic, np.dtype)
 
@@ -113,6 +117,7 @@ class Copies:
         copy = types.FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         copy.__kwdefaults__ = function.__kwdefaults__
         options: dict[str, Any] = {"pipeline_class": ExactIntegers, "boundscheck": True}
+        options["forceinline"] = not self._made  # Into the loop over rows.
         signatures = []
         if given is not function:
             options = {"pipeline_class": NoSilentFloats, "locals": given.locals}
@@ -126,6 +131,9 @@ class Copies:
         for name in (name for name in names if name in function.__globals__):
             self._take(name)
             scope[name] = self._copy(function.__globals__[name], names)
+        for name in BUILTINS if given is function else ():
+            if name in names and name not in scope:
+                scope[name] = self._function(BUILTINS[name])
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = self._copy(original.cell_contents, names)
         self._unfinished.remove(id(given))

@@ -1,13 +1,15 @@
 """Numba compilers whose integers neither wrap nor turn into floats unnoticed.
 
 Numba computes in 64 bits, and makes a float of a value that may be signed or unsigned. Under
-`NoSilentFloats` the second is an error at compile time. `ExactIntegers` also repeats each operator
-in 128 bits, and raises OverflowError where the two results differ.
+`NoSilentFloats` the second is an error at compile time. `ExactIntegers` also raises OverflowError
+wherever an operator's result is not Python's; with an unsigned operand, it finds out in 128 bits.
 """
 
+import math
 import operator
 from typing import Any, ClassVar
 
+import numpy as np
 from llvmlite import ir as llvm
 from numba.core import compiler, errors, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
@@ -25,6 +27,8 @@ _REPEATED = {
     operator.lshift: "shl",
     operator.rshift: "ashr",
 }
+_ROUNDING = (int, round, math.floor, math.ceil, math.trunc)
+_LARGE = 9e18  # Just under 2^63.
 _SIGNED_AND_UNSIGNED = (
     "this mixes signed and unsigned integers, which Numba would turn into a float. "
     "Columns arrive as int64, so leave out np.uint64, or use it on both sides"
@@ -65,17 +69,38 @@ class _CheckingOverflow(_RefusingFloats):
             _is_whole(self.typeof(each.name)) for each in operands
         ):
             return super().lower_binop(resty, expr, op)
+        if op in _REPEATED and resty == types.int64 and all(map(self._fits_int64, operands)):
+            return self._signed(_REPEATED[op], *(self._cast(each, resty) for each in operands))
         builder, (left, right) = self.builder, map(self._widened_variable, operands)
         if op in (operator.lshift, operator.rshift):
             self._require(builder.icmp_unsigned("<", right, _WIDE(64)))
         if op not in _REPEATED:
             for variable, kind in zip(operands, self.fndesc.calltypes[expr].args, strict=True):
                 self._require_fit(variable, kind)
+        if op is operator.floordiv:  # Divided by -1, the least int64 has no int64 result.
+            self._require(builder.icmp_signed("!=", left, _WIDE(-(1 << 63))))
         if op is operator.pow:
             self._require_small_power(*operands)
         result = super().lower_binop(resty, expr, op)
         if op in _REPEATED:
             self._require_equal(getattr(builder, _REPEATED[op])(left, right), result, resty)
+        return result
+
+    def _fits_int64(self, variable: Any) -> bool:
+        return bool(types.unliteral(self.typeof(variable.name)) != types.uint64)
+
+    def _signed(self, name: str, left: Any, right: Any) -> Any:
+        """The usual case, with the processor's own checks."""
+        builder = self.builder
+        if name in ("add", "sub", "mul"):
+            pair = getattr(builder, f"s{name}_with_overflow")(left, right)
+            self._require(builder.not_(builder.extract_value(pair, 1)))
+            return builder.extract_value(pair, 0)
+        if name in ("shl", "ashr"):
+            self._require(builder.icmp_unsigned("<", right, right.type(64)))
+        result = getattr(builder, name)(left, right)
+        if name == "shl":
+            self._require(builder.icmp_signed("==", builder.ashr(result, right), left))
         return result
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
@@ -85,6 +110,17 @@ class _CheckingOverflow(_RefusingFloats):
             if expr.fn in exact:
                 value = self._widened_variable(expr.value)
                 self._require_equal(exact[expr.fn](value), result, resty)
+        if expr.op == "call" and isinstance(resty, types.Integer) and len(expr.args) == 1:
+            callee, [argument] = self.typeof(expr.func.name), expr.args
+            key = getattr(callee, "typing_key", None)
+            if key is abs:
+                self._require(
+                    self.builder.icmp_signed(">=", self._widened(result, resty), _WIDE(0))
+                )
+            elif key in _ROUNDING and isinstance(self.typeof(argument.name), types.Float):
+                value = self._cast(argument, types.float64)
+                self._require(self.builder.fcmp_ordered("<", value, value.type(_LARGE)))
+                self._require(self.builder.fcmp_ordered(">", value, value.type(-_LARGE)))
         return result
 
     def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
@@ -110,7 +146,7 @@ class _CheckingOverflow(_RefusingFloats):
 
     def _require_small_power(self, base: Any, exponent: Any) -> None:
         def is_small(base: float, exponent: float) -> bool:
-            return bool(0 <= exponent < 1 << 16 and abs(base) ** exponent < 9e18)
+            return bool(0 <= exponent < 1 << 16 and abs(base) ** exponent < _LARGE)
 
         signature = types.boolean(types.float64, types.float64)
         values = [self._cast(each, types.float64) for each in (base, exponent)]
@@ -157,6 +193,21 @@ class ExactIntegers(NoSilentFloats):
     last_step = _CheckOverflow
 
 
+def _sum(values: Any, start: Any = 0) -> Any:
+    total = start
+    for value in values:
+        total = total + value
+    return total
+
+
+def _pow(base: Any, exponent: Any) -> Any:
+    return base**exponent
+
+
+BUILTINS = {"sum": _sum, "pow": _pow}
+"""Built-in functions that can wrap, written with operators, which are checked."""
+
+
 @intrinsic
 def _popcount(typing_context: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -165,11 +216,13 @@ def _popcount(typing_context: Any, value: Any) -> Any:
     return types.int64(types.uint64), emit
 
 
-@overload_method(types.Integer, "bit_count")
+@overload_method(types.Integer, "bit_count", strict=False)
 def _bit_count(value: Any) -> Any:
-    return lambda value: _popcount(types.uint64(abs(value)))
+    return lambda value: _popcount(np.uint64(-value) if value < 0 else np.uint64(value))
 
 
-@overload_method(types.Integer, "bit_length")
+@overload_method(types.Integer, "bit_length", strict=False)
 def _bit_length(value: Any) -> Any:
-    return lambda value: 64 - types.int64(leading_zeros(types.uint64(abs(value))))
+    return lambda value: (
+        64 - np.int64(leading_zeros(np.uint64(-value) if value < 0 else np.uint64(value)))
+    )

@@ -31,15 +31,16 @@ def loop_{digest}(state, {arguments}, {outputs}):
         except Exception:
             state[row] = {NEEDS_PYTHON}
             continue
-        check(result)
         if result is None:
             state[row] = {NO_ROW}
             continue
-        {results} = {unpacked}
+        {results} = checked(result)
 """
 _STORE = "        out{n}[row] = result{n}\n"
 _CHECK_FIT = "        if out{n}[row] != result{n}:\n            state[row] = {NEEDS_PYTHON}\n"
-_BOILERPLATE = re.compile(r"Failed in \w+ mode pipeline|During: |File \"|^\^|^<source")
+_BOILERPLATE = re.compile(
+    r"Failed in \w+ mode pipeline|During: |File \"|^\^|^<source|^- Resolution"
+)
 _INT64 = np.iinfo(np.int64)
 
 
@@ -55,7 +56,11 @@ class Loop:
         self._lock = threading.Lock()
         self._failures: dict[tuple[Any, ...], Exception | None] = {}
         self._wrong_result: str | None = None
-        scope = {"__name__": __name__, "function": self._copies.compiled, "check": self._checker()}
+        scope = {
+            "__name__": __name__,
+            "function": self._copies.compiled,
+            "checked": self._checker(),
+        }
         source = self._source()
         exec(source, scope)
         loop: Any = scope[f"loop_{self._copies.digest}"]
@@ -71,7 +76,6 @@ class Loop:
             outputs=", ".join(f"out{n}" for n in range(count)),
             values=", ".join(f"given{n}{'[row]' * self._varies[n]}" for n in numbers),
             results=", ".join(f"result{n}" for n in range(count)),
-            unpacked="result" if count == 1 else ", ".join(f"result[{n}]" for n in range(count)),
             NEEDS_PYTHON=NEEDS_PYTHON,
             NO_ROW=NO_ROW,
         ).replace("*, ", "")
@@ -81,13 +85,18 @@ class Loop:
         return source
 
     def _checker(self) -> Any:
-        """A function that compiles to nothing, and only if its argument suits the columns."""
+        """A function that gives back a result that is not None, and compiles only if it suits."""
 
         def check(typing_context: Any, result: Any) -> Any:
             self._wrong_result = self._problem_with(result)
             if self._wrong_result:
                 raise numba.TypingError(self._wrong_result)
-            return types.none(result), lambda context, *_: context.get_dummy_value()
+            kind = result.type if isinstance(result, types.Optional) else result
+
+            def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+                return context.cast(builder, arguments[0], result, kind)
+
+            return kind(result), emit
 
         return intrinsic(check)
 
@@ -176,6 +185,7 @@ class Loop:
         lines = [line.strip() for line in text.splitlines()]
         lines = [each for each in lines if each and not _BOILERPLATE.search(each)] or [repr(error)]
         cause = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
+        cause = re.sub(r"Function\(.*\) found for signature: >>> ", "", cause)[:300]
         source = linecache.getline(files[name], line).strip()
         return (
             f"{name}, line {line}: {self._function.__name__} cannot be compiled: "

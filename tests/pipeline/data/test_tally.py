@@ -1,5 +1,7 @@
+import importlib
 import math
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,3 +65,24 @@ def test_least_and_greatest_pass_over_nan():
     tally = Accumulator(Tally(least="x", greatest="x"), columns)
     tally.add_rows(conform({"x": [math.nan, 2.5, -1, math.nan]}, columns, columns))
     assert to_rows(tally.result()) == [{"count": 4, "least_x": -1, "greatest_x": 2.5}]
+
+
+def test_the_compiled_tally_equals_the_plain_one(monkeypatch):
+    importlib.import_module("numba")
+    monkeypatch.setattr("dominosweep.pipeline.data.tally._WORTH_COMPILING", 0)
+    rng, by = np.random.default_rng(0), ["bool", "int8", "int64", "uint64"]
+    tally = Tally(by=by, sums=NUMBERS, least=NUMBERS, greatest=NUMBERS)
+    accumulator, rows = Accumulator(tally, COLUMNS[:5]), []
+    # The keys outgrow their fields, then the hash table, and at last the word.
+    for spread, far in ((2, 3), (3, 2**70), (100, 2**40), (2**62, 3)):
+        batch = {
+            "bool": rng.random(5000) < 0.5,
+            "int8": rng.integers(-2, 2, 5000),
+            "int64": rng.integers(-spread, spread, 5000),
+            "uint64": 2**64 - 1 - rng.integers(0, min(spread, 50), 5000, np.uint64),
+            "bignum": np.array([far * n for n in rng.integers(-9, 9, 5000).tolist()]),
+        }
+        accumulator.add_rows(arrays := conform(batch, COLUMNS[:5], COLUMNS))
+        rows += to_rows(arrays)
+    assert accumulator._grouper is not None
+    assert to_rows(accumulator.result()) == plain_tally(rows, by)
