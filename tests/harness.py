@@ -1,5 +1,6 @@
 """Running the real command in a folder of the test's own."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 import psutil
 import pyarrow.parquet as pq
 
-from tests.forking.launch import python_for
+from tests.forking.launch import Forked, python_for
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -46,8 +47,8 @@ def listening(process):
 class Shell:
     """A working folder, with the sample job installed.
 
-    `spawn` and `start` give a new process, to watch or to signal. The methods that wait for an
-    answer fork one that has the large libraries loaded, unless NO_FORKS is set.
+    `spawn` always starts a new process. The other methods fork one that has the libraries loaded,
+    unless NO_FORKS is set, or their options or environment could tell the difference.
     """
 
     def __init__(self, root):
@@ -75,8 +76,26 @@ class Shell:
         self._started.append(process)
         return process
 
+    def fork(self, *words, env=None, **options):
+        """A running `python FILE ...`, to watch or to signal."""
+        python = self._python_for(env, options)
+        if python == sys.executable:
+            return self.spawn(python, *words, env=env, **options)
+        link = self.control / f".pid-{len(self._started)}"
+        client = self.spawn(python, *words, env=(env or {}) | {"FORKED_PID_LINK": link}, **options)
+        wait_until(link.is_symlink)
+        with contextlib.suppress(psutil.NoSuchProcess):  # It may have finished already.
+            self._started[-1] = Forked(int(link.readlink().name), client)
+        return self._started[-1]
+
+    def _python_for(self, env, options):
+        silenced = {name for name, value in options.items() if value == subprocess.DEVNULL}
+        if options.keys() - {"cwd"} - silenced:
+            return sys.executable
+        return python_for(self.env | (env or {}))
+
     def start(self, *words, **options):
-        return self.spawn(BIN / "dominosweep", *words, **options)
+        return self.fork(BIN / "dominosweep", *words, **options)
 
     def finish(self, process, status=0, stdin=None):
         out, err = process.communicate(stdin, timeout=180)
@@ -85,8 +104,7 @@ class Shell:
 
     def python(self, *words, status=0, stdin=None, env=None, **options):
         """The result of `python FILE ...` or `python -c CODE ...`."""
-        special = options.keys() - {"cwd"}
-        python = sys.executable if special else python_for(self.env | (env or {}))
+        python = self._python_for(env, options)
         process = self.spawn(python, *words, stdin=subprocess.PIPE, env=env, **options)
         return self.finish(process, status, stdin)
 
@@ -139,7 +157,8 @@ class Shell:
     def close(self):
         for process in self._started:
             if process.poll() is None:
-                kill_family(process)
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    kill_family(process)
             process.communicate()
 
 

@@ -1,14 +1,18 @@
 """Starting the fork server, and deciding when a forked Python can stand in for a new one."""
 
 import atexit
+import contextlib
 import functools
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import psutil
 
 HERE = Path(__file__).parent
 
@@ -29,9 +33,39 @@ def remember_environment():
 def python_for(env):
     """The quickest executable that acts as `python FILE` or `python -c CODE` would in `env`."""
     changed = {name for name, _ in env.items() ^ session_environment.items()} - {"PYTHONPATH"}
-    if os.environ.get("NO_FORKS") or any(name.startswith(READ_AT_START) for name in changed):
+    path = filter(None, env.get("PYTHONPATH", "").split(os.pathsep))
+    if (
+        os.environ.get("NO_FORKS")
+        or any(name.startswith(READ_AT_START) for name in changed)
+        or any(copy for folder in path for copy in Path(folder).glob("dominosweep*"))
+    ):
         return sys.executable
     return _forking_python()
+
+
+class Forked(psutil.Process):
+    """A forked process, with the pipes and the exit status of the client that asked for it."""
+
+    def __init__(self, pid, client):
+        self.client = client
+        super().__init__(pid)
+
+    def __getattr__(self, name):
+        return getattr(self.client, name)
+
+    def send_signal(self, sig):
+        """As with any child of ours, it is no error if the process has ended."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            super().send_signal(sig)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def wait(self, timeout=None):
+        return self.client.wait(timeout)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """A fork server: it imports the large libraries once, and forks for each request of client.py.
 
-Importing them is most of the time of a small command. The project's own modules are not
-imported here, so each command still loads them in its own order.
+Importing them and the pipeline is most of the time of a small command. Jobs are not imported
+here, so each command still finds them in its own folder and environment.
 
 Usage: python server.py SOCKET PYTHON, where PYTHON is an executable that runs client.py.
 The server prints a line when it is ready, and ends when its standard input closes.
@@ -11,6 +11,7 @@ import atexit
 import fcntl
 import gc
 import importlib
+import logging
 import marshal
 import multiprocessing
 import os
@@ -26,6 +27,7 @@ from unittest import mock
 LIBRARIES = """
     distributed duckdb flint fsspec jinja2 matplotlib.figure networkx numba numpy.random pandas
     pyarrow.compute pyarrow.dataset pyarrow.parquet pydantic.main rich.progress typer
+    dominosweep.pipeline.cli.main dominosweep.pipeline.api dominosweep.pipeline.execution.task
 """
 MAX_DESCRIPTORS = 64
 
@@ -85,11 +87,28 @@ def adopt(request, descriptors):
     os.chdir(request["folder"])
     os.environ.clear()
     os.environ.update(request["environment"])
+    if link := os.environ.pop("FORKED_PID_LINK", None):
+        # A test will watch this process, so its workers must be its own children.
+        multiprocessing.set_executable(sys.executable)
+        Path(link).symlink_to(str(os.getpid()))
     sys.path[1:1] = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     sys.modules["numpy.random"].seed()
     settings = sys.modules["dask.config"]
     settings.refresh()
     sys.modules["distributed.config"].initialize_logging(settings.config)
+
+
+def let_the_command_choose_the_class_of_loggers():
+    """In a new process the command chooses the class before the libraries make their loggers."""
+    set_for_new_loggers = logging.setLoggerClass
+
+    def set_for_all(kind):
+        set_for_new_loggers(kind)
+        for logger in logging.root.manager.loggerDict.values():
+            if type(logger) is logging.Logger:
+                logger.__class__ = kind
+
+    logging.setLoggerClass = set_for_all
 
 
 def run_as_main(words):
@@ -107,6 +126,7 @@ def run_as_main(words):
 
 def serve(address, python):
     exit_handlers = import_libraries()
+    let_the_command_choose_the_class_of_loggers()
     multiprocessing.set_executable(python)  # Dask's worker processes are forked here too.
     listener = socket.create_server(address, family=socket.AF_UNIX)
     print("ready", flush=True)

@@ -5,7 +5,7 @@ import pytest
 import dominosweep
 from dominosweep.pipeline.answers.verify import verify
 from dominosweep.pipeline.runs.folder import read_record
-from dominosweep.pipeline.runs.stored import open_named
+from dominosweep.pipeline.runs.stored import BoundJob, open_named
 from tests.harness import tables
 
 ROWS, TALLY = "rows/part-000002.parquet", "tally/part-000002.parquet"
@@ -51,7 +51,7 @@ def test_damage_is_found_never_answered_from_and_repaired(stocked, sample_tables
     if kind != "rows bit":  # The summary does not read the rows.
         stocked.refused("summary", "sample", status=1)
     assert stocked.json("verify", "sample", "--repair", "--sample", 0)["repaired"] == [2]
-    assert stocked.parts_started() == [2]
+    assert stocked.parts_started() == [2, 7]  # Part 7 is the spot check.
     assert tables(stocked / "results/sample") == sample_tables
 
 
@@ -113,6 +113,6 @@ def test_an_item_too_large_for_the_reference_is_not_counted_as_checked(tmp_path,
         size=1, columns={"one": int}, name="ones", reference=lambda params, n: None, threads=True
     )(lambda n: 1)
     run = open_named(dominosweep.run(job, out=tmp_path).path, None, checksums=True)
-    findings = verify(run, job, 1, 0)
+    findings = verify(run, BoundJob.of(job, run.manifest), 1, 0)
     assert (findings.parts_recomputed, findings.items_against_reference) == (1, 0)
     assert "too large for the reference method" in caplog.text

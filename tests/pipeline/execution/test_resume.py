@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import signal
@@ -6,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from tests.harness import tables, wait_until
+from tests.harness import BIN, tables, wait_until
 
 RUN = ("run", "sample", "--out", "sample")
 
@@ -47,8 +48,10 @@ def test_signals_at_random_moments_change_nothing(shell):
     started = time.monotonic()
     shell.run(*words, "--out", "whole")
     seconds = time.monotonic() - started
-    for number in [signal.SIGINT, signal.SIGTERM, signal.SIGKILL] * 2:
-        process = shell.start(*words, "--workers", rng.randint(1, 3))
+    # A new process is mostly hit while it imports, and a forked one while it works.
+    starts = [shell.spawn, shell.fork]
+    for start, number in itertools.product(starts, [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]):
+        process = start(BIN / "dominosweep", *words, "--workers", rng.randint(1, 3))
         time.sleep(rng.uniform(0.1, 0.7) * min(seconds, 3))
         process.send_signal(number)
         process.communicate(timeout=60)

@@ -1,5 +1,4 @@
 import json
-import sys
 
 import fsspec
 import pytest
@@ -40,7 +39,7 @@ def test_every_command_works_on_s3(shell, bucket, sample_tables):
     bucket.pipe("runs/all/sample/rows/part-000001.parquet", b"short")
     assert shell.json("verify", url, "--repair")["repaired"] == [1]
     script = f"import dominosweep as d; print(len(d.open_run({url!r}).rows.to_pandas()))"
-    assert shell.finish(shell.spawn(sys.executable, "-c", script)).stdout == "80\n"
+    assert shell.python("-c", script).stdout == "80\n"
     bucket.get("runs/all/sample", str(shell / "copy"), recursive=True)
     assert tables(shell / "copy") == sample_tables
     assert not any(b"dummy-" in data for data in snapshot(shell / "copy").values())
@@ -71,6 +70,6 @@ def test_another_file_system_works_and_its_password_is_not_recorded(shell):
         "sys.argv[1:] = ['run', 'sample', '--out', url]; main._invoke();"
         "print(fsspec.open(url + '/_manifest.json', 'r').open().read(), file=open('seen', 'w'))"
     )
-    result = shell.finish(shell.spawn(sys.executable, "-c", script))
+    result = shell.python("-c", script)
     assert "hunter2" not in result.stdout + result.stderr + (shell / "seen").read_text()
     assert "***@host/run" in json.loads((shell / "seen").read_text())["provenance"]["command"]
