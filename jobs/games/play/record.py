@@ -6,8 +6,9 @@ A tile in a record is written with the half that meets the chain first.
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Set
 
+from dominosweep.jobs.common.text.arguments import items_of
 from dominosweep.jobs.common.tiles.hands import (
     Tile,
     Value,
@@ -44,11 +45,10 @@ def as_record(history: object) -> list[Turn]:
         for text in _PASS.split(history):
             turns += [*_tiles_in(text, "history", "6-6 6-3 pass 3-5"), None]
         return turns[:-1]
-    if not isinstance(history, Iterable) or isinstance(history, bytes | Mapping | Set):
-        raise BadInput(
-            f"The history {history!r:.60} is not a list of turns, such as [(6, 6), (6, 3), None]."
-        )
-    return [None if _is_pass(turn) else as_tile(turn) for turn in history]
+    expected = "a list of turns, such as [(6, 6), (6, 3), None]"
+    if isinstance(history, Set):
+        raise BadInput(f"A set has no order, so it is not {expected}.")
+    return [None if _is_pass(turn) else as_tile(turn) for turn in items_of(history, expected)]
 
 
 def as_own_tiles(hand: object) -> list[Tile]:

@@ -114,6 +114,7 @@ SIXES = "6-6 6-0 0-1 1-6 6-2 2-3 3-6 6-4 4-5 5-6"
         ("0-0", "", 4, 8, "need 32 tiles, but a double-6 set has 28"),
         ("0-0", "", 2, "1", "it should be a whole number"),
         ((0, 0), "", 2, 1, "not a pair"),
+        ("0-0", np.array(6), 2, 1, "not a list of turns"),
         ("0-0", None, 2, 1, "not a list of turns"),
         ("0-0", {(6, 6)}, 2, 1, "not a list of turns"),
     ],
