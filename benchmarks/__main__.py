@@ -18,6 +18,7 @@ TITLES = {
     "games": "Games",
     "advice": "Hidden hands",
     "dobble": "Dobble",
+    "answers": "Conditions and queries",
     "reproduce": "Reproducing the published figures",
     "scale": "Scale",
 }

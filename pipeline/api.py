@@ -11,6 +11,8 @@ import numpy as np
 from dominosweep.pipeline.answers import sequence as sequences
 from dominosweep.pipeline.answers.status import follow, status_json
 from dominosweep.pipeline.contract import Figure, Job
+from dominosweep.pipeline.data.frames import html_table
+from dominosweep.pipeline.data.params import assignments
 from dominosweep.pipeline.errors import BadInput, Unfinished, in_python_words
 from dominosweep.pipeline.execution import live
 from dominosweep.pipeline.execution.detach import detach_if_asked
@@ -20,7 +22,7 @@ from dominosweep.pipeline.jobcode.bundle import refuse_while_importing
 from dominosweep.pipeline.runs.locations import Location
 from dominosweep.pipeline.runs.stored import StoredRun, open_named
 from dominosweep.pipeline.runs.tables import Table
-from dominosweep.pipeline.sweeps.figures import figures_of, job_of
+from dominosweep.pipeline.sweeps.figures import figure_text, figures_of, job_of, meanings_of
 from dominosweep.pipeline.sweeps.outcome import Outcome
 from dominosweep.pipeline.sweeps.settings import with_settings
 from dominosweep.pipeline.sweeps.sweep import NEWER_OPTIONS, Sweep, by_grid, grid_name, prepare
@@ -49,13 +51,28 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self._stored.store.shown}: {self.parts_done} of {self.parts} parts>"
 
+    def _repr_html_(self) -> str:
+        stored = self._stored
+        sweep = " ".join([self.job, *assignments(self.params)])
+        state = "Complete" if self.complete else f"Unfinished: {stored.coverage}"
+        if source := stored.manifest.source:
+            state += f". Its items are {source.coverage}"
+        figures = self._exact_figures() if self.complete or self._partial else {}
+        meanings = meanings_of(stored, job_of(stored))
+        rows = [(name, figure_text(each), meanings.get(name, "")) for name, each in figures.items()]
+        return html_table(f"{stored.store.shown}: {sweep}. {state}.", ["figure", "value", ""], rows)
+
     @property
     def figures(self) -> dict[str, int | float | str | None]:
         """The headline numbers. Counts are exact integers, and shares are floats."""
+        figures = self._exact_figures()
+        return {k: float(v) if isinstance(v, Fraction) else v for k, v in figures.items()}
+
+    def _exact_figures(self) -> Mapping[str, Figure]:
         stored = self._whole()
         if self._figures is None:
             self._figures = figures_of(stored, job_of(stored))
-        return {k: float(v) if isinstance(v, Fraction) else v for k, v in self._figures.items()}
+        return self._figures
 
     @property
     def rows(self) -> Table:

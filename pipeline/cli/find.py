@@ -32,7 +32,7 @@ def find(
     ] = False,
     compare: Annotated[
         int, Option(metavar="N", min=1, help="How many matches --distinct compares at most.")
-    ] = 500_000,
+    ] = 200_000,
     output: Annotated[
         str | None, Option(metavar="FILE", help="Also draw them in a PNG, SVG or PDF file.")
     ] = None,

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dominosweep.pipeline.errors import BadInput, suggest
 from dominosweep.pipeline.files.formats import cell_text, printable
@@ -43,6 +42,8 @@ def choose(names: Sequence[str] | None, known: Sequence[str]) -> list[str]:
 
 def fits_decimal(values: pa.ChunkedArray) -> bool:
     """Whether `DECIMAL` holds every one of some decimal strings."""
+    import pyarrow.compute as pc
+
     longest = pc.max(pc.binary_length(pc.ascii_ltrim(values, "-"))).as_py()
     return bool((longest or 0) <= DECIMAL.precision)
 

@@ -100,14 +100,14 @@ def _plain(value: object) -> Figure:
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, Real):
-        return float(value) if math.isfinite(value) else None
+        return None if math.isnan(value) else float(value)
     raise TypeError(f"a figure must be a number, text or None, not {type(value).__name__}")
 
 
 def as_json(figure: Figure) -> str | float | None:
     """Counts become decimal strings, which no JSON reader rounds, and shares become numbers."""
     if isinstance(figure, Fraction | float):
-        return float(figure) if math.isfinite(figure) else None
+        return None if math.isnan(figure) else float(figure)
     return digits(figure) if type(figure) is int else figure
 
 
@@ -117,6 +117,8 @@ def encode(figures: Mapping[str, Figure]) -> dict[str, Any]:
     def entry(figure: Figure) -> dict[str, Any]:
         if isinstance(figure, Fraction):
             return {"share": [digits(figure.numerator), digits(figure.denominator)]}
+        if isinstance(figure, float) and math.isinf(figure):
+            return {"infinity": str(figure)}  # JSON has no word for it.
         return {"count" if type(figure) is int else "value": as_json(figure)}
 
     return {name: entry(figure) for name, figure in figures.items()}
@@ -128,6 +130,8 @@ def decode(stored: Mapping[str, Any]) -> dict[str, Figure]:
     def figure(entry: Mapping[str, Any]) -> Figure:
         if "share" in entry:
             return Fraction(*map(parse_digits, entry["share"]))
+        if "infinity" in entry:
+            return float(entry["infinity"])
         return parse_digits(entry["count"]) if "count" in entry else _plain(entry["value"])
 
     return {name: figure(entry) for name, entry in stored.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dominosweep.jobs.common.text.arguments import as_integer, items_of, whole
+from dominosweep.jobs.tiling.single.svg import board_svg, tiling_svg
 from dominosweep.pipeline.errors import BadInput
 
 Cell = tuple[int, int]
@@ -43,6 +44,16 @@ class Board:
         object.__setattr__(self, "cells", frozenset(map(as_cell, cells)))
         if any(not (0 <= row < self.rows and 0 <= col < self.cols) for row, col in self.cells):
             raise BadInput(f"Some cells lie outside the frame of {self.rows}x{self.cols}.")
+
+    def _repr_svg_(self) -> str:
+        return board_svg(self.rows, self.cols, self.cells)
+
+
+class Tiling(list[Domino]):
+    """A list of dominoes that draws itself in a notebook."""
+
+    def _repr_svg_(self) -> str:
+        return tiling_svg(self)
 
 
 def as_cell(pair: Any) -> Cell:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from dominosweep.jobs.tiling.single.board import Cell, Cells, Domino, around, check_area
+from dominosweep.jobs.tiling.single.board import Cell, Cells, Tiling, around, check_area
 from dominosweep.jobs.tiling.single.board_text import BoardLike, as_board
 from dominosweep.jobs.tiling.single.matching import obstruction_of
 from dominosweep.jobs.tiling.single.one_board import COUNT_SIDE
 
 
-def tilings(board: BoardLike) -> Iterator[list[Domino]]:
+def tilings(board: BoardLike) -> Iterator[Tiling]:
     """Yield every domino tiling once, each as its dominoes in reading order.
 
     The search never enters a dead end, so the wait for the next tiling is polynomial in the size
@@ -22,7 +22,7 @@ def tilings(board: BoardLike) -> Iterator[list[Domino]]:
     return iter(()) if obstruction_of(whole.cells) else _search(whole.cells)
 
 
-def _search(cells: Cells) -> Iterator[list[Domino]]:
+def _search(cells: Cells) -> Iterator[Tiling]:
     """Start from any tiling, and keep `mate` a tiling that agrees with every choice made so far.
 
     Each choice covers the first bare cell as `mate` does. On the way back, the cell's other
@@ -40,7 +40,7 @@ def _search(cells: Cells) -> Iterator[list[Domino]]:
             if order[later] in bare:
                 bare -= {order[later], mate[order[later]]}
                 chosen.append((later, True))
-        yield [(order[each], mate[order[each]]) for each, _ in chosen]
+        yield Tiling([(order[each], mate[order[each]]) for each, _ in chosen])
         while True:
             if not chosen:
                 return

@@ -10,6 +10,7 @@ from dominosweep.jobs.common.text.arguments import as_integer
 from dominosweep.jobs.tiling.single.board import (
     Cells,
     Domino,
+    Tiling,
     check_area,
     dominoes_of,
     extent,
@@ -107,7 +108,7 @@ def domino_moves(board: BoardLike, *, progress: Progress = None) -> list[Move]:
 
 def random_tiling(
     board: BoardLike, seed: int | None = None, *, progress: Progress = None
-) -> list[Domino] | None:
+) -> Tiling | None:
     """A tiling drawn exactly uniformly, the same for the same seed; None if there is none."""
     if not isinstance(seed, int | float | str | bytes | None):  # The kinds that `random` takes.
         seed = as_integer(seed, "seed")
@@ -124,7 +125,7 @@ def random_tiling(
         pending += pieces_of(piece.difference(*drawn))
         if progress is not None:
             progress(2 * len(tiling) / len(cells))
-    return sorted(tiling)
+    return Tiling(sorted(tiling))
 
 
 def tiling_obstruction(board: BoardLike) -> Obstruction | None:

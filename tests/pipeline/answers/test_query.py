@@ -11,6 +11,7 @@ import dominosweep
 from dominosweep.pipeline.cli.output import print_json
 from dominosweep.pipeline.data import frames
 from dominosweep.pipeline.files.formats import json_text, write_csv, write_json, write_table
+from dominosweep.pipeline.sweeps.figures import as_json, decode, encode
 
 WIDE, POWER = sum(2**64 - 1 - n for n in range(80)), sum(7**n for n in range(80))
 
@@ -246,3 +247,9 @@ def test_an_answer_too_large_for_memory_is_refused(ask, monkeypatch):
     monkeypatch.setattr(frames, "free_memory", lambda: 1000)
     with pytest.raises(dominosweep.BadInput, match=r"rows and 6\d.\d MB.*parquet"):
         ask("FROM range(30000000)")
+
+
+def test_an_infinite_figure_stays_infinite():
+    figures = {"greatest": float("inf"), "least": -float("inf")}
+    assert decode(json.loads(json.dumps(encode(figures), allow_nan=False))) == figures
+    assert as_json(figures["least"]) == figures["least"]

@@ -55,3 +55,9 @@ def test_a_table_shows_its_size_and_first_rows_in_a_notebook(run):
     assert page.count("<tr>") == 11
     assert str(7**79) in run.tally._repr_html_()
     assert "<td>&lt;b&gt;</td>" in frames.html_table("", ["a"], [["<b>"]])
+
+
+def test_a_run_shows_its_figures_in_a_notebook(undisturbed):
+    page = dominosweep.open_run(undisturbed / "boards_4x4")._repr_html_()
+    assert "boards rows=4 cols=4. Complete." in page
+    assert "<td>tileable</td><td>5,700</td><td>have a tiling</td>" in page
