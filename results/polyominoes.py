@@ -1,7 +1,7 @@
 """Make the polyomino results in this folder: python results/polyominoes.py [RUNS]
 
-The runs take about 20 CPU minutes. They are kept in the folder RUNS, by default this one, so the
-command can be interrupted and resumed. Where both jobs give a count, they must agree.
+The runs are kept in the folder RUNS, by default this one, so the command can be interrupted and
+resumed. Where both jobs give a count, they must agree.
 """
 
 import sys
@@ -34,7 +34,7 @@ PUBLISHED = {
 """Of free polyominoes. We found none of these published for fixed ones."""
 
 
-def _counts(polyominoes: int, tileable: int, unique: int) -> dict[str, int]:
+def _counts(polyominoes: Any, tileable: Any, unique: Any) -> dict[str, int]:
     values = (tileable, unique, tileable - unique, polyominoes - tileable)
     return {"polyominoes": polyominoes, **dict(zip(PUBLISHED, values, strict=True))}
 
@@ -67,7 +67,8 @@ def listed(runs: Path, largest: int) -> tuple[dict[tuple[int, str], dict[str, in
         for symmetry, run in [("free", free), ("fixed", fixed)]:
             names = ("polyominoes", "tileable", "uniquely_tileable")
             counts[cells, symmetry] = _counts(*(run.figures[name] for name in names))
-        most, kept = free.figures["most_tilings"], free.rows.to_pandas(["shape", "tilings"])
+        kept = free.rows.to_pandas(["shape", "tilings"])
+        most = int(kept["tilings"].max())
         for shape in sorted(kept["shape"][kept["tilings"] == most]):
             if dominosweep.count_tilings(shape.replace("/", "\n")) != most:
                 raise SystemExit(f"The two ways of counting tilings differ on {shape}.")
@@ -132,4 +133,4 @@ def write(folder: Path, runs: Path, largest_counted: int, largest_listed: int) -
 
 
 if __name__ == "__main__":
-    write(FOLDER, Path(*sys.argv[1:2] or [FOLDER]), LARGEST_COUNTED, LARGEST_LISTED)
+    write(FOLDER, Path(sys.argv[1]) if sys.argv[1:] else FOLDER, LARGEST_COUNTED, LARGEST_LISTED)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dominosweep.jobs.common.kernels.bits import popcount
 from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.polyominoes.kernels.growth import Found
-from dominosweep.jobs.polyominoes.kernels.orientation import Masks, Places, draw_image
+from dominosweep.jobs.polyominoes.kernels.orientation import Masks, Places, draw_image, signed
 
 Numbers = NDArray[np.int32]
 Picked = slice | NDArray[np.intp]
@@ -47,7 +47,7 @@ def lazy_columns(found: Found, images: NDArray[np.bool_]) -> dict[str, Callable[
             fill(masks, heights, widths, latest[fill])
         return latest[fill]
 
-    def texts(picked: Picked) -> NDArray[Any]:
+    def texts(picked: Picked) -> Any:
         longest = (cells + 2) ** 2 // 4  # The height and width add up to at most cells + 1.
         return filled(_fill_text, longest, "u4", picked).view(f"U{longest}")[:, 0]
 
@@ -118,8 +118,8 @@ def _fill_outline(masks: Masks, heights: Numbers, widths: Numbers, out: Numbers)
     for index in range(len(masks)):
         above = leaves = perimeter = euler = 0
         for row in range(heights[index] + 1):
-            here = np.int64(masks[index, row])
-            below = np.int64(masks[index, row + 1]) if row < heights[index] else 0
+            here = signed(masks[index, row])
+            below = signed(masks[index, row + 1]) if row < heights[index] else 0
             left, right, either = here << 1, here >> 1, above | here
             is_odd, has_two = above ^ below ^ left ^ right, (above & below) | (left & right)
             leaves += _ones(here & is_odd & ~has_two)

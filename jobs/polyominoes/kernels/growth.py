@@ -6,7 +6,7 @@ number of tilings.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,14 @@ from numpy.typing import NDArray
 from dominosweep.jobs.common.kernels.bits import lowest, popcount
 from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.polyominoes.kernels.last_cells import QUEUE_LANES, SIDES, judge
-from dominosweep.jobs.polyominoes.kernels.orientation import STRIDE, TOP, Masks, Places, stabiliser
+from dominosweep.jobs.polyominoes.kernels.orientation import (
+    STRIDE,
+    TOP,
+    Masks,
+    Places,
+    signed,
+    stabiliser,
+)
 from dominosweep.jobs.polyominoes.kernels.prefixes import (
     PLACES,
     QUEUE,
@@ -59,7 +66,7 @@ def search(
         yield np.array([weights[255], 0]), alone
         return
     position = np.array([-1, -1])  # The prefix, and the number of cells placed.
-    state = (
+    state: tuple[Any, ...] = (
         np.zeros((cells, 16), np.int64),
         np.full(QUEUE, ROOT, np.uint16),
         seen_at_start(),
@@ -72,7 +79,7 @@ def search(
     while position[0] < len(starts):
         counts = np.zeros(classes, np.int64)
         size = _search(depth, starts, position, weights, least, capacity, counts, *found, *state)
-        yield counts, Found(*(each[:size] for each in found))
+        yield counts, Found._make(each[:size] for each in found)
 
 
 @kernel
@@ -87,6 +94,29 @@ def _tile_subsets(earlier: Masks, later_cells: int, table: Flags) -> None:
             ways += table[_index(rest ^ (partners & -partners))]
             partners &= partners - 1
         table[_index(subset)] = ways
+
+
+@kernel
+def _count_tilings(earlier: Masks, later_cells: int, table: Flags, pending: Masks) -> int:
+    """Backtrack over the last uncovered cell's partners, until only the prefix's cells are left."""
+    uncovered, waiting, tilings = (1 << len(earlier)) - 1, 0, 0
+    while True:
+        while uncovered & ((1 << later_cells) - 1):
+            partners = earlier[_index(lowest(_index(uncovered)))] & uncovered
+            if not partners:
+                break
+            uncovered &= uncovered - 1
+            while partners & (partners - 1):
+                pending[_index(waiting)] = uncovered ^ (partners & -partners)
+                waiting += 1
+                partners &= partners - 1
+            uncovered ^= partners
+        else:
+            tilings += table[_index(uncovered >> later_cells)]
+        if not waiting:
+            return tilings
+        waiting -= 1
+        uncovered = signed(pending[_index(waiting)])
 
 
 @kernel
@@ -115,8 +145,7 @@ def _search(
     """Go on from `position`, and return how many shapes were written.
 
     In a mask of cells, the last one placed is bit 0. `earlier[b]` masks the neighbours of the cell
-    with bit b that were placed before it. It is one function because calls that pass arrays would
-    cost more than the work.
+    with bit b that were placed before it.
     """
     cells = len(places)
     later_cells = cells - prefix_cells
@@ -134,7 +163,7 @@ def _search(
         first, end = levels[at, _NEXT], levels[at, _QUEUED]
         if first < levels[at, _STOP] and depth < cells - 2:
             # Place one cell, and go down a level.
-            cell, below = np.int64(queue[_index(first)]), _index(depth + 1)
+            cell, below = signed(queue[_index(first)]), _index(depth + 1)
             levels[at, _NEXT] = first + 1
             places[at], bit_at[cell] = cell, 1 << (cells - 1 - depth)
             touching = 0
@@ -169,7 +198,7 @@ def _search(
         # With two cells to go, try every pair. At any other level, this range is empty.
         index, queued, stop = first, first + 1, levels[at, _STOP]
         while index < stop:
-            cell = np.int64(queue[_index(index)])
+            cell = signed(queue[_index(index)])
             y, x = cell // STRIDE, cell % STRIDE
             shape = (
                 cells,
@@ -209,27 +238,8 @@ def _search(
                     continue
                 its_class = 0
                 if (balanced >> lane) & 1:
-                    # Backtrack over the partners of the last uncovered cell, until only cells of
-                    # the prefix are left, whose tilings are in the table.
                     earlier[0] = _touching(bit_at, tip)
-                    uncovered, waiting, its_class = (1 << cells) - 1, 0, 1
-                    while True:
-                        while uncovered & ((1 << later_cells) - 1):
-                            partners = earlier[_index(lowest(_index(uncovered)))] & uncovered
-                            if not partners:
-                                break
-                            uncovered &= uncovered - 1
-                            while partners & (partners - 1):
-                                pending[_index(waiting)] = uncovered ^ (partners & -partners)
-                                waiting += 1
-                                partners &= partners - 1
-                            uncovered ^= partners
-                        else:
-                            its_class += table[_index(uncovered >> later_cells)]
-                        if not waiting:
-                            break
-                        waiting -= 1
-                        uncovered = np.int64(pending[_index(waiting)])
+                    its_class = 1 + _count_tilings(earlier, later_cells, table, pending)
                 counts[_index(its_class)] += weights[_index(symmetries)]
                 if capacity and its_class >= least:
                     for number in range(cells):
@@ -254,4 +264,4 @@ def _search(
 @kernel
 def _touching(bit_at: Masks, place: int) -> int:
     across = bit_at[_index(place - 1)] | bit_at[_index(place + 1)]
-    return across | bit_at[_index(place - STRIDE)] | bit_at[_index(place + STRIDE)]
+    return signed(across | bit_at[_index(place - STRIDE)] | bit_at[_index(place + STRIDE)])

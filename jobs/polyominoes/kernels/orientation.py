@@ -9,7 +9,9 @@ So it is at least as high as wide, and its centre of mass is below and right of 
 The search keeps the first four as it goes, and asks here only about ties.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,9 @@ STRIDE = 64
 """A cell's place is `row * STRIDE + col`."""
 TOP = 1
 """The row of every polyomino's first cell."""
+
+signed = cast(Callable[[Any], int], np.int64)
+"""Widens an array's element in a kernel, where `int` would leave it unsigned."""
 
 
 @kernel
@@ -83,7 +88,7 @@ def stabiliser(places: Places, own: Masks, other: Masks) -> int:
             draw_image(places, 0, own)
             draw_image(places, image, other)
             for row in range(len(own)):
-                lead = lead if lead else np.int64(other[row]) - np.int64(own[row])
+                lead = lead if lead else signed(other[row]) - signed(own[row])
         if lead > 0:
             return 0
         equal |= (lead == 0) << image
@@ -101,4 +106,4 @@ def distinct_images(symmetry: str) -> NDArray[np.bool_]:
     least = product[:allowed, product].min(axis=0)
     members = (np.arange(256)[:, None] >> np.arange(8)) & 1 == 1
     is_repeat = members[:, None, :] & (least < np.arange(8)[:, None])
-    return np.logical_not(is_repeat.any(axis=2))
+    return np.asarray(~is_repeat.any(axis=2))

@@ -1,6 +1,6 @@
 """Counting the fixed polyominoes of one width that pass a test, without listing them.
 
-A state is a frontier, a set of profiles and a number of cells, and it carries how many partial
+A state is a frontier, a set of remainders and a number of cells, and it carries how many partial
 shapes have all three. States are stored in order of their frontiers, so a step needs no large hash
 table: it gathers the states of one new frontier at a time, in a table that fits the cache.
 """
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.polyominoes.kernels.frontiers import Bytes, frontier_steps
-from dominosweep.jobs.polyominoes.kernels.profiles import Numbers, advance_sets, fewest_to_pass
+from dominosweep.jobs.polyominoes.kernels.remainders import Numbers, advance_sets, fewest_to_pass
 
 Counts = NDArray[np.uint64]
 

@@ -37,7 +37,7 @@ _FIGURES = {"tileable": "tileable", "unique": "uniquely_tileable"}
 _CELLS_OF_ONE_PIECE = 24  # Up to this size, the search for a symmetry takes under a second.
 _PIECES_IN_ITEM = 16
 _CELLS_BELOW_SPLIT = 14
-_BYTES_AT_30_CELLS = 5e8  # Measured for the hardest item. Two more cells triple it.
+_BYTES_AT_30_CELLS = 5e8  # For the hardest item. Two more cells triple it.
 _HARD_WIDTHS = 2
 
 _COLUMNS = (

@@ -48,6 +48,6 @@ WITH_HOLES = _sequence(
     "A001419", 1, """0 0 0 0 0 0 1 6 37 195 979 4663 21474 96496 425449 1849252"""
 )
 
-# The totals for larger even sizes, from which the census's counts are taken to give the untileable.
+# Larger even sizes. The results subtract the tileable from these totals, which no job here reaches.
 FREE.by_cells.update({26: 9999088822075, 28: 153511100594603, 30: 2368347037571252})
 FIXED.by_cells.update({26: 79992676367108, 28: 1228088671826973, 30: 18946775782611174})

@@ -119,7 +119,7 @@ def _fused_tally(params: Polyominoes, start: int, stop: int) -> Iterator[Batch]:
 
 
 def _warm_up(params: Polyominoes) -> None:
-    list(_fused_tally(Polyominoes(cells=2), 0, 1))
+    list(_fused_tally(Polyominoes(cells=2, symmetry="free"), 0, 1))
 
 
 def _reference(params: Polyominoes, item: int) -> list[dict[str, Any]] | None:

@@ -1,11 +1,11 @@
 """The ways in which dominoes can cover the cells of a box that are decided so far.
 
-A profile is a mask of the frontier's cells that are left for later dominoes to cover. A partial
-shape has a set of profiles, and that set is all that its completions need to know about its
+A remainder is a mask of the frontier's cells that are left for later dominoes to cover. A partial
+shape has a set of remainders, and that set is all that its completions need to know about its
 tilings. Far fewer sets occur than states, so each is stored once and known by its number.
 
-A member of a set is `profile * 2 + several`, where `several` says that more than one partial tiling
-leaves that profile. It is always 0 unless tilings are to be unique.
+A member of a set is `remainder * 2 + several`, where `several` says that more than one partial
+tiling leaves that remainder. It is always 0 unless tilings are to be unique.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ def advance_sets(
     new_starts, new_members = np.zeros(most + 1, np.int32), np.empty(3 * len(members), np.int32)
     bits = int(np.log2(most + 1)) + 2
     table, digests = np.full(1 << bits, -1, np.int32), np.empty(most, np.uint64)
-    ways = np.zeros(1 << width, np.int8)  # Of the set being built, by profile; 2 means several.
+    ways = np.zeros(1 << width, np.int8)  # Of the set being built, by remainder; 2 means several.
     cap, found = 2 if unique else 1, 0
     here, left = 1 << col, (1 << col) >> 1
     for source in range(len(wanted)):
@@ -42,18 +42,18 @@ def advance_sets(
                 continue
             begin = end = new_starts[found]
             for index in range(starts[source], starts[source + 1]):
-                profile, count = members[index] >> 1, 1 + (members[index] & 1)
+                remainder, count = members[index] >> 1, 1 + (members[index] & 1)
                 other = -1
                 if col == width:
-                    profile = _mirrored(profile, width) if choice else profile
+                    remainder = _mirrored(remainder, width) if choice else remainder
                 elif choice:
                     # The new cell must cover an uncovered cell above it. Otherwise it waits, or
                     # covers an uncovered cell on its left.
-                    other = profile ^ left if profile & (here | left) == left != 0 else -1
-                    profile ^= here
-                elif profile & here:
+                    other = remainder ^ left if remainder & (here | left) == left != 0 else -1
+                    remainder ^= here
+                elif remainder & here:
                     continue
-                for each in (profile, other):
+                for each in (remainder, other):
                     if each >= 0:
                         new_members[end] = each
                         end += ways[each] == 0
@@ -88,16 +88,16 @@ def advance_sets(
 
 
 @kernel
-def _mirrored(profile: int, width: int) -> int:
+def _mirrored(remainder: int, width: int) -> int:
     image = 0
     for col in range(width):
-        image = (image << 1) | ((profile >> col) & 1)
+        image = (image << 1) | ((remainder >> col) & 1)
     return image
 
 
 @kernel
 def fewest_to_pass(starts: Numbers, members: Numbers) -> NDArray[np.int8]:
-    """For each set, the fewest cells left uncovered by a profile that could still pass the test.
+    """For each set, the fewest cells left uncovered by a remainder that could still pass the test.
 
     Each of those takes one more cell, and a shape that ends here passes if there are none.
     """
