@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dominosweep.pipeline.contract import Row
-from dominosweep.pipeline.data.columns import JobRaised, conform, to_rows
+from dominosweep.pipeline.data.columns import JobRaised, conform, length, to_rows
 from dominosweep.pipeline.errors import note
 from dominosweep.pipeline.files.storage import FOLDER
 from dominosweep.pipeline.runs.folder import ROWS, TALLY, records, rows_file, tally_file
@@ -70,7 +70,9 @@ def verify(run: StoredRun, bound: BoundJob | None, sample: int, seed: int) -> Fi
                 findings.disagreements.append(f"{problem} now. Make the run again with --fresh.")
             findings.parts_recomputed += 1
             if job.reference is not None:
-                _compare_with_reference(computation, run.manifest.span(part), rng, findings)
+                [record], span = records(run.store, [part]), run.manifest.span(part)
+                is_sparse = 0 < record.rows_counted < run.manifest.items_in(part) // _STRETCH
+                _compare_with_reference(computation, span, is_sparse, rng, findings)
         except FAULTS as error:
             findings.disagreements.append(f"Part {part}: {describe_fault(job.name, error)}")
     return findings
@@ -130,12 +132,19 @@ def _recompute(run: StoredRun, computation: Computation, part: int) -> str | Non
 
 
 def _compare_with_reference(
-    computation: Computation, span: tuple[int, int], rng: random.Random, findings: Findings
+    computation: Computation,
+    span: tuple[int, int],
+    is_sparse: bool,
+    rng: random.Random,
+    findings: Findings,
 ) -> None:
     """Hold `compute`, which has just been held to the stored part, to the reference method."""
     job, deadline = computation.job, time.monotonic() + _REFERENCE_SECONDS
     starts = range(span[0], span[1], _STRETCH)
-    for start in rng.sample(starts, min(_REFERENCE_ITEMS // _STRETCH, len(starts))):
+    chosen = rng.sample(starts, min(_REFERENCE_ITEMS // _STRETCH, len(starts)))
+    for turn, start in enumerate(chosen):
+        if is_sparse and turn % 2 == 0:  # Otherwise hardly any row would be compared.
+            start = _near_a_row(computation, start, span)
         expected, stop = [], start
         while stop < min(start + _STRETCH, span[1]) and (
             stop == start or time.monotonic() < deadline
@@ -158,6 +167,25 @@ def _compare_with_reference(
                 return
         if time.monotonic() > deadline:
             return
+
+
+def _near_a_row(computation: Computation, start: int, span: tuple[int, int]) -> int:
+    """The start of a stretch that has a row: the next from `start`, or else the span's first."""
+
+    def has_row(first: int, stop: int) -> bool:
+        return any(map(length, computation.rows(first, stop, computation.job.columns[:1])))
+
+    for first in (start, span[0]):
+        width = _STRETCH
+        while first < span[1] and not has_row(first, min(first + width, span[1])):
+            first, width = first + width, 4 * width
+        if first < span[1]:
+            stop = min(first + width, span[1])
+            while stop - first > _STRETCH:
+                middle = (first + stop) // 2
+                first, stop = (first, middle) if has_row(first, middle) else (middle, stop)
+            return first
+    return start
 
 
 def _reference_rows(computation: Computation, item: int) -> list[dict[str, Any]] | None:

@@ -188,25 +188,19 @@ class _Extension:
 
     def reference(self, params: Any, item: int) -> list[Row] | None:
         """The base's reference rows, filtered by DuckDB alone, with the function uncompiled."""
-        base, own = self.base, self.declared.columns
+        base, own, where = self.base, self.declared.columns, self.declared.where
         if base.reference is None or (rows := base.reference(params, item)) is None:
             return None
         found: list[Row] = []
         for row in rows:
-            arrays = conform(
-                {c.name: [row[c.name]] for c in base.columns}, base.columns, base.columns
-            )
-            where = self.declared.where
+            batch = {column.name: [row[column.name]] for column in base.columns}
+            arrays, constants = conform(batch, base.columns, base.columns), self._constants(params)
             if where and not _condition(where, base.columns).matches(arrays)[0]:
                 continue
             if self.declared.mode == "arrays":
-                added = to_rows(
-                    conform(self.user.apply(self._constants(params) | arrays, 1), own, own)
-                )[0]
+                added: Row = to_rows(conform(self.user.apply(constants | arrays, 1), own, own))[0]
             else:
-                added = {
-                    **as_row(self.user.one_row(to_rows(arrays)[0] | self._constants(params)), own)
-                }
+                added = as_row(self.user.one_row(constants | to_rows(arrays)[0]), own)
             found.append({**row, **added})
         return found
 

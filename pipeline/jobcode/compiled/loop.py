@@ -24,7 +24,7 @@ from dominosweep.pipeline.jobcode.compiled.copies import Copies
 DONE, NO_ROW, NEEDS_PYTHON = 0, 1, 2
 
 _LOOP = """
-def loop_{digest}(state, {arguments}, {outputs}):
+def loop_{digest}(state, {arrays}):
     for row in range(state.size):
         try:
             result = function({values})
@@ -72,13 +72,12 @@ class Loop:
         numbers, count = range(len(self._varies)), len(self._columns)
         source = _LOOP.format(
             digest=self._copies.digest,
-            arguments=", ".join(f"given{n}" for n in numbers) or "*",
-            outputs=", ".join(f"out{n}" for n in range(count)),
+            arrays=", ".join([*(f"given{n}" for n in numbers), *(f"out{n}" for n in range(count))]),
             values=", ".join(f"given{n}{'[row]' * self._varies[n]}" for n in numbers),
             results=", ".join(f"result{n}" for n in range(count)),
             NEEDS_PYTHON=NEEDS_PYTHON,
-            NO_ROW=NO_ROW,
-        ).replace("*, ", "")
+            NO_ROW=NO_ROW if self._optional else NEEDS_PYTHON,
+        )
         for n, column in enumerate(self._columns):
             lines = _STORE if column.type in ("bool", "float64") else _STORE + _CHECK_FIT
             source += lines.format(n=n, NEEDS_PYTHON=NEEDS_PYTHON)

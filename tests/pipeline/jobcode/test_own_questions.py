@@ -8,15 +8,18 @@ from dataclasses import replace
 import numba
 import numpy as np
 import pytest
+from pydantic import create_model
 
 import dominosweep
 from dominosweep import BadInput, Column, extend, function_job, masks, row_job
 from dominosweep.jobs.tiling.sweeps.boards import BOARDS
+from dominosweep.pipeline.answers.verify import verify
 from dominosweep.pipeline.data.columns import JobRaised, to_rows
 from dominosweep.pipeline.data.condition import Condition
 from dominosweep.pipeline.data.filtering import bounds_of
 from dominosweep.pipeline.data.tally import Accumulator
 from dominosweep.pipeline.jobcode.compiled.copies import Copies
+from dominosweep.pipeline.runs.stored import open_named
 from dominosweep.pipeline.sweeps.compute import Computation
 from dominosweep.pipeline.sweeps.sweep import prepare
 
@@ -247,6 +250,10 @@ def mixes_signs(item):
     return value > 1
 
 
+def forgets(item):
+    item += 1
+
+
 def divides(item):
     return item / 2
 
@@ -256,6 +263,7 @@ def divides(item):
     [
         (calls_a_faulty_helper, uses_text, int, "bin"),
         (mixes_signs, mixes_signs, bool, "signed and unsigned"),
+        (forgets, None, int, "returns none"),
         (divides, None, int, "returns float64 for 'x', which is int64"),
     ],
 )
@@ -321,6 +329,25 @@ def test_a_second_process_loads_a_compiled_function_from_the_cache(shell):
     again = shell.run("run", "third.py", "--out", "second")
     assert "Compiling" not in again.stderr
     assert "sum_third       9" in again.stdout
+
+
+def test_verify_compares_rows_even_where_few_items_have_one(tmp_path):
+    def compute(params, start, stop, columns):
+        yield {"n": [n for n in (777_777,) if start <= n < stop]}
+
+    rare = dominosweep.Job(
+        name="rare",
+        params=create_model("Params"),
+        columns=[Column("n", "int64")],
+        size=lambda params: 10**6,
+        part_size=lambda params: 10**6,
+        compute=compute,
+        reference=lambda params, item: [{"n": 0}] if item == 777_777 else [],
+        threads=True,
+    )
+    run = open_named(dominosweep.run(rare, results=tmp_path).path, None)
+    [problem] = verify(run, run.bind(rare), 1, 0).disagreements
+    assert "777777" in problem
 
 
 def test_a_report_plots_no_mean_of_a_mask():
