@@ -16,7 +16,7 @@ from dominosweep.jobs.tiling.sweeps.spaces import Boards
 from dominosweep.pipeline.data.columns import Rows
 from dominosweep.pipeline.data.condition import Condition
 
-CONDITIONS = ("mask % 7 = 0 and leaves = 0", "cells - 2 * leaves > 20 or (mask >> 6) & 63 = 63")
+CONDITIONS = ("mask % 7 = 0 and leaves = 0", "mask % 7 = 0", "cells - 2 * leaves > 20")
 STARTS, SIZE = range(1 << 32, 1 << 36, 15 << 30), 1 << 23
 RUNS = 1000
 

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from dominosweep.pipeline.answers.catalog import Selection
-from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.contract import Column, Job
 from dominosweep.pipeline.data import sql
 from dominosweep.pipeline.data.columns import length, schema_of, to_arrow
 from dominosweep.pipeline.errors import BadInput, RunFailed, note, some_of
@@ -98,7 +98,15 @@ def _narrow_sums(runs: Sequence[StoredRun]) -> list[str]:
 def _figures(runs: Sequence[StoredRun]) -> list[dict[str, Any]]:
     from dominosweep.pipeline.sweeps.figures import figures_of, job_of
 
-    figures = [dict(figures_of(run, job_of(run))) for run in runs]
+    jobs: dict[str, Job[Any]] = {}  # Finding a job takes ten times as long as its figures do.
+    figures = []
+    for run in runs:
+        manifest, inventory = run.manifest, run.inventory
+        code = (sorted(inventory.code_hashes), sorted(inventory.codes))
+        key = repr((code, manifest.provenance.get("origin"), manifest.added, manifest.source))
+        if bound := run.bind(jobs[key]) if key in jobs else job_of(run):
+            jobs[key] = bound.job
+        figures.append(dict(figures_of(run, bound)))
     if not any(figures):
         raise BadInput(f"{runs[0].store.shown} has no figures yet.")
     return figures

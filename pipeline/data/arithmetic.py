@@ -86,9 +86,10 @@ def apply(name: str, kind: str, *operands: Integers) -> Integers:
 
 def _computed(function: Callable[..., Any], bounds: Bounds, *operands: Integers) -> Integers:
     """Call a function in the narrowest NumPy type that holds its operands and its result."""
-    needed = Integers(None, *bounds)
+    least = min(bounds[0], *(each.least for each in operands))
+    greatest = max(bounds[1], *(each.greatest for each in operands))
     for dtype, limits in _NUMPY_LIMITS.items():
-        if all(each.within(limits) for each in (needed, *operands)):
+        if limits[0] <= least and greatest <= limits[1]:
             values = function(
                 *(np.asarray(each.values).astype(dtype, copy=False) for each in operands)
             )

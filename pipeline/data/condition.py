@@ -68,7 +68,7 @@ class Condition:
         is_decided = self._is_simple
         for test in self._tests:
             try:
-                picked = _narrowed(picked, test(cache(partial(rows.column, picked=picked))))
+                picked = _narrowed(picked, test(partial(rows.column, picked=picked)))
             except Unsure:
                 is_decided = False
                 continue

@@ -4,9 +4,10 @@ They are flags, comparisons of integers and of arithmetic on them, and AND, OR a
 None can give NULL. They are read from DuckDB's plan, which has the type of every step.
 """
 
+import contextlib
 import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from dominosweep.pipeline.contract import Column
 from dominosweep.pipeline.data import arithmetic
 from dominosweep.pipeline.data.arithmetic import Integers
-from dominosweep.pipeline.data.sql import Node
+from dominosweep.pipeline.data.sql import Node, nodes
 
 Read = Callable[[Column], NDArray[Any]]
 Test = Callable[[Read], NDArray[np.bool_]]
@@ -34,6 +35,7 @@ _COMPARISONS = {
 }
 _CONJUNCTIONS = {"CONJUNCTION_AND": operator.and_, "CONJUNCTION_OR": operator.or_}
 _LONGEST_LIST = 16  # DuckDB looks up a longer IN list in a hash table, which is quicker.
+_ROWS_AT_ONCE = 1 << 16
 _DEEPEST = 50  # Each level of a test is a Python call.
 
 
@@ -51,14 +53,34 @@ def simple_tests(planned: Node, columns: Sequence[Column]) -> tuple[list[Test], 
             pending += reversed(node["children"])
         else:
             terms.append(node)
-    tests = []
-    for node in terms:
-        try:
+    tests: list[Test] = []
+    # Arithmetic costs several times a comparison, so it gets only the rows that those leave.
+    for node in sorted(terms, key=_has_arithmetic):
+        with contextlib.suppress(_NotSimple):
             if _is_shallow(node):
-                tests.append(_test(node, by_name))
-        except _NotSimple:
-            continue
+                named = [_column(each, by_name) for each in nodes(node, "index") if "alias" in each]
+                tests.append(functools.partial(_in_slices, _test(node, by_name), set(named)))
     return tests, len(tests) == len(terms)
+
+
+def _in_slices(test: Test, columns: Collection[Column], read: Read) -> NDArray[np.bool_]:
+    """Apply a test to some rows at a time, so that its intermediate arrays stay in the CPU's cache.
+
+    Arrays the size of a batch would also be mapped afresh each time, which doubles the cost.
+    """
+    arrays = {column: read(column) for column in columns}
+    size = max(map(len, arrays.values()), default=0)
+    if size <= _ROWS_AT_ONCE:
+        return test(arrays.__getitem__)
+    passed = np.empty(size, np.bool_)
+    for start in range(0, size, _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        passed[some] = test({column: values[some] for column, values in arrays.items()}.__getitem__)
+    return passed
+
+
+def _has_arithmetic(node: Node) -> bool:
+    return any(each["type"] == "BOUND_FUNCTION" for each in nodes(node, "expression_class"))
 
 
 def _is_shallow(node: Node) -> bool:

@@ -99,3 +99,13 @@ def test_common_arithmetic_needs_no_duckdb(monkeypatch, text, expected):
     condition = Condition(text, columns)
     monkeypatch.setattr(condition, "matches", pytest.fail)
     assert condition.pick(Rows(rows, columns, columns)).tolist() == expected
+
+
+def test_a_large_batch_is_right_throughout_and_fails_for_its_last_row():
+    columns, values = [Column("n", "int32")], np.arange(150_000, dtype="int32")
+    condition = Condition("n * 2 % 7 = 3", columns)
+    picked = condition.pick(Rows({"n": values}, columns, columns))
+    assert picked.tolist() == list(range(5, 150_000, 7))
+    values[-1] = 2**30
+    with pytest.raises(BadInput, match="Overflow"):
+        condition.pick(Rows({"n": values}, columns, columns))
