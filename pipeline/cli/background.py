@@ -151,7 +151,8 @@ def _link_of_chain(handover: Handover, folder: Path) -> Iterator[None]:
         handover.mark_queued(following)
         yield
     except BaseException as error:
-        is_over = isinstance(error, SweepError) and not process.was_interrupted()
+        is_cut_short = process.was_interrupted() or not isinstance(error, SweepError)
+        is_over = not (is_cut_short and folder.exists())  # `stop` deletes the folder.
         raise
     finally:
         if is_over or following is None:

@@ -30,6 +30,13 @@ Keep = Annotated[
 GridKeep = Annotated[
     str | None, Option(metavar="true|false|SQL", help="The keep of the grid's runs.")
 ]
+Add = Annotated[
+    list[str] | None, Option(metavar="NAME,...", help="Optional columns, which `jobs JOB` lists.")
+]
+From = Annotated[
+    str | None,
+    Option("--from", metavar="RUN|FILE", help="Sweep the rows of a run, or of a table's file."),
+]
 AllowCodeChange = Annotated[
     bool, Option("--allow-code-change", help="Add to parts that other job code made.")
 ]
@@ -58,14 +65,8 @@ class SweepOptions:
     ] = None
     results: Results = None
     keep: Keep = None
-    add: Annotated[
-        list[str] | None,
-        Option(metavar="NAME,...", help="Optional columns, which `jobs JOB` lists."),
-    ] = None
-    from_: Annotated[
-        str | None,
-        Option("--from", metavar="RUN|FILE", help="Sweep the rows of a run, or of a table's file."),
-    ] = None
+    add: Add = None
+    from_: From = None
     fresh: Annotated[
         bool, Option("--fresh", help="Delete the run in the folder, and start again.")
     ] = False

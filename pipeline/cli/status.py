@@ -25,6 +25,8 @@ def status(
     ] = None,
     results: options.Results = None,
     keep: options.GridKeep = None,
+    add: options.Add = None,
+    from_: options.From = None,
     watch: Annotated[
         bool, Option("--watch", help="Follow until nothing runs; exit 1 if it is then unfinished.")
     ] = False,
@@ -34,22 +36,29 @@ def status(
     from dominosweep.pipeline.answers.status import follow, status_json
     from dominosweep.pipeline.cli.grids import names_sweeps, runs_of
 
-    is_grid = bool(words and names_sweeps(words))
-    grid = options.SweepOptions(words[0], words[1:], results=results, keep=keep) if words else None
+    words = words or []
+    grid = None
+    if words and names_sweeps(words):
+        grid = options.SweepOptions(
+            words[0], words[1:], results=results, keep=keep, add=add, from_=from_
+        )
 
     def runs() -> list["StoredRun | None"]:
-        if grid is None:
+        if not words:
             return [run for _, run in _runs_in(results) if not isinstance(run, SweepError)]
-        return [run for _, run in runs_of(grid)] if is_grid else [one_run(words or [], results)]
+        return [run for _, run in runs_of(grid)] if grid else [one_run(words, results)]
 
     is_finished = follow(runs) if watch else True
-    if grid is None:
+    if not words:
         _list_all(results, as_json)
-    elif is_grid:
+    elif grid:
         _list_grid(grid, as_json)
     else:
-        run = one_run(words or [], results)
-        print_json(status_json(run)) if as_json else describe(run, status_json(run))
+        run = one_run(words, results)
+        if as_json:
+            print_json(status_json(run))
+        else:
+            describe(run, status_json(run))
     if not is_finished:
         raise Exit(1)
 

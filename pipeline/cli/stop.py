@@ -14,6 +14,8 @@ def stop(
     ],
     results: options.Results = None,
     keep: options.GridKeep = None,
+    add: options.Add = None,
+    from_: options.From = None,
     as_json: options.Json = False,
 ) -> None:
     """End the work on a run, and its batch jobs. Finished parts are kept."""
@@ -25,7 +27,9 @@ def stop(
     from dominosweep.pipeline.wording import counted
 
     if is_grid := names_sweeps(words):
-        given = options.SweepOptions(words[0], words[1:], results=results, keep=keep)
+        given = options.SweepOptions(
+            words[0], words[1:], results=results, keep=keep, add=add, from_=from_
+        )
         stores = [sweep.store for sweep in given.sweeps()]
     else:
         stores = [one_run(words, results).store]

@@ -73,11 +73,12 @@ class ClientJobs:
         return job_id
 
     def end(self, sparing: str | None = None) -> None:
-        """Cancel the jobs that can still be there, the waiting one first, and delete the folder."""
-        for job_id, command in reversed(self.listed()[-2:]):
+        """Delete the folder, and cancel the jobs that can still be there, the waiting one first."""
+        last = self.listed()[-2:]
+        shutil.rmtree(self.folder, ignore_errors=True)
+        for job_id, command in reversed(last):
             if job_id != sparing:
                 run_command([*shlex.split(command), job_id])
-        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def still_queued(records: list[Activity]) -> list[Activity]:

@@ -34,17 +34,7 @@ def stop(stores: Sequence[Store]) -> int:
     # A client ends its work on all its runs at once, so it is enough to watch one of them.
     clients = {client.client: (store, client) for store, client in asked}
 
-    def at_work() -> list[Activity]:
-        return [
-            record
-            for store, client in clients.values()
-            for record in activities(store)
-            if record.client == client.client and record.batch_job is None
-            # A detached process has nothing else to do, so it is awaited to its very end.
-            if record.is_alive or (record.log is not None and record.process_exists())
-        ]
-
-    stubborn = _wait_for_none(at_work)
+    stubborn = _wait_for_none(lambda: [c for store, c in clients.values() if _is_at_work(store, c)])
     for client_id in {chain.client for _, chain in chains}:
         ClientJobs(private_folder(client_id)).end()
     for store, chain in chains:
@@ -55,6 +45,15 @@ def stop(stores: Sequence[Store]) -> int:
             f"{STOP_SECONDS:.0f} s. It will stop when it can; to kill it is safe."
         )
     return len(clients)
+
+
+def _is_at_work(store: Store, client: Activity) -> bool:
+    # A detached client has nothing else to do, so it is awaited to its very end.
+    is_detached = client.batch_job is None and client.log is not None
+    if is_detached and (client.process_exists() or private_folder(client.client).exists()):
+        return True
+    records = (each for each in activities(store) if each.client == client.client)
+    return any(each.batch_job is None and each.is_alive for each in records)
 
 
 def _wait_for_none(remaining: Callable[[], list[Activity]]) -> list[Activity]:

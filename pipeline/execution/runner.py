@@ -12,6 +12,7 @@ from dominosweep.pipeline.execution.heartbeat import Heartbeat, Stopped
 from dominosweep.pipeline.execution.ledger import Ledger, failure_report, task_spec
 from dominosweep.pipeline.execution.messages import Kind, SchedulerLost, SpotCheck
 from dominosweep.pipeline.execution.placement import Placement, Shard
+from dominosweep.pipeline.execution.shared_cluster import SharedCluster
 from dominosweep.pipeline.files.progress import Meter, showing
 from dominosweep.pipeline.files.storage import StorageError
 from dominosweep.pipeline.jobcode.loading import LoadedJob
@@ -45,13 +46,11 @@ class Runner:
     detached: Activity | None = None
     """Who this client is, if another process has started it."""
 
-    _stack: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
-    _dispatcher: "Dispatcher | None" = None
-    _shape: tuple[bool, int] = (False, 0)
-    _warmed_up: object = None
     _growth: Growth = field(default_factory=Growth)
-    _tickers: list[Callable[[], None]] = field(default_factory=list)
     _has_started: bool = False
+
+    def __post_init__(self) -> None:
+        self._cluster = SharedCluster(self.placement)
 
     def __enter__(self) -> Self:
         if self.fresh and self.shard is not None:
@@ -59,7 +58,7 @@ class Runner:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._stack.close()
+        self._cluster.close()
 
     def check(self, sweep: Sweep) -> StoredRun | None:
         """Refuse a sweep that its folder cannot take; else give the run it would continue."""
@@ -141,7 +140,7 @@ class Runner:
         sweep = Sweep(loaded.job, bound.params, run.manifest, loaded, run.store, inputs)
         facts = history.circumstances(self.command, loaded.code_hash)
         ledger = Ledger(sweep, run, parts, facts, Meter(run.store.name, sweep.job.unit, 0, 0, 0))
-        self._compute([ledger], self._connect(sweep, len(parts)))
+        self._compute([ledger], self._cluster.connect(sweep, len(parts)))
         work = ledger.work
         if work.error or work.failures:
             raise work.error or RunFailed(failure_report(run, work.failures))
@@ -166,7 +165,7 @@ class Runner:
                 ledgers.append(Ledger(sweep, run, parts, facts, meter, created))
             if busy := [ledger for ledger in ledgers if ledger.parts]:
                 with self._heartbeat(busy):
-                    self._compute(busy, self._connect(first, most))
+                    self._compute(busy, self._cluster.connect(first, most))
         except Stopped as error:
             self._advise_resuming(error, ledgers)
             raise
@@ -192,30 +191,14 @@ class Runner:
 
     @contextlib.contextmanager
     def _heartbeat(self, ledgers: Sequence[Ledger]) -> Iterator[None]:
-        heartbeat = Heartbeat(
-            ledgers,
-            self.activity(ledgers[0].sweep),
-            lambda: self._dispatcher and self._dispatcher.workers,
-            is_shard=self.shard is not None,
-        )
-        with heartbeat, self._ticking(heartbeat.raise_if_stopped):
+        client, is_shard = self.activity(ledgers[0].sweep), self.shard is not None
+        heartbeat = Heartbeat(ledgers, client, self._cluster.workers, is_shard=is_shard)
+        with heartbeat, self._cluster.ticking(heartbeat.raise_if_stopped):
             try:
                 yield
             except Stopped:
-                self._close_cluster()  # `stop` returns when the heartbeat ends.
+                self._cluster.close()  # `stop` returns when the heartbeat ends.
                 raise
-
-    @contextlib.contextmanager
-    def _ticking(self, ticker: Callable[[], None]) -> Iterator[None]:
-        self._tickers.append(ticker)
-        try:
-            yield
-        finally:
-            self._tickers.remove(ticker)
-
-    def _tick(self) -> None:
-        for ticker in self._tickers:
-            ticker()
 
     def _begin(self, sweep: Sweep, facts: dict[str, Any], parts: int) -> tuple[StoredRun, bool]:
         """Write the manifest, and say whether the folder had no run before.
@@ -225,7 +208,7 @@ class Runner:
         store, provenance = sweep.store, facts | sweep.loaded.provenance
         if parts and self.placement.profile is None:
             # A batch queue can take hours, so only there is the folder tried before the workers.
-            self._connect(sweep, parts).wait_for_a_worker()
+            self._cluster.connect(sweep, parts).wait_for_a_worker()
         while True:
             if not self.fresh and (grown := self._growth.begin(sweep, provenance)):
                 return grown, False
@@ -236,7 +219,7 @@ class Runner:
                 return run, False
             if self.fresh and (old := admission.existing_manifest(store)):
                 if parts:  # Nothing is deleted until there are workers fit to make it again.
-                    self._connect(sweep, parts).check_workers(task_spec(sweep, old))
+                    self._cluster.connect(sweep, parts).check_workers(task_spec(sweep, old))
                 manifest = sweep.manifest.started(provenance, replaces=True)
                 replace_run(store, old, manifest)
                 return StoredRun(store, Inventory(manifest)), False
@@ -254,7 +237,7 @@ class Runner:
                     for ledger, result in zip(ledgers, results, strict=True)
                 )
             ):
-                self._close_cluster()
+                self._cluster.close()
                 for ledger in reversed(ledgers):
                     ledger.withdraw()
 
@@ -284,7 +267,8 @@ class Runner:
         with contextlib.ExitStack() as stack:
             for ledger in ledgers:
                 stack.callback(ledger.close)
-            stack.enter_context(self._ticking(stack.enter_context(showing(meter, self.progress))))
+            refresh = stack.enter_context(showing(meter, self.progress))
+            stack.enter_context(self._cluster.ticking(refresh))
             dispatcher.run(works)
 
     def _spot_check(self, ledger: Ledger, dispatcher: "Dispatcher") -> SweepError | None:
@@ -305,33 +289,6 @@ class Runner:
         if detail:
             note(detail)
         return None
-
-    def _connect(self, sweep: Sweep, parts: int) -> "Dispatcher":
-        """The dispatcher of a cluster that suits the job, and has use for so many parts."""
-        from dominosweep.pipeline.execution.clusters.connection import connect
-        from dominosweep.pipeline.execution.dispatch import Dispatcher
-
-        job, placement = sweep.job, self.placement
-        # Idle threads cost nothing, but each process takes a second to start.
-        workers = placement.local_workers if job.threads else min(placement.local_workers, parts)
-        if (placement.is_local or placement.profile) and (
-            job.threads != self._shape[0] or (placement.is_local and workers > self._shape[1])
-        ):
-            self._close_cluster()
-        if placement.is_local and job.warm_up is not None and self._warmed_up is not job:
-            self._warmed_up = job
-            # A fault here will recur in a part, which reports it with its items.
-            with contextlib.suppress(Exception):
-                job.warm_up(sweep.params)
-        if self._dispatcher is None:
-            self._shape = (job.threads, workers)
-            cluster = connect(placement, threads=job.threads, workers=workers)
-            self._dispatcher = Dispatcher(self._stack.enter_context(cluster), self._tick)
-        return self._dispatcher
-
-    def _close_cluster(self) -> None:
-        self._stack.close()
-        self._dispatcher = None
 
     def _advise_resuming(self, error: SweepError, ledgers: Sequence[Ledger]) -> None:
         run, advice = ledgers[0].run, "Finished parts are kept."

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from dominosweep.pipeline.files.storage import Store
 from dominosweep.pipeline.runs.folder import HISTORY
@@ -30,7 +30,7 @@ class Activity(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    client: str
+    client: str = Field(pattern=r"^[\w-]+$")
     options: list[str] = []
     """Those of the command line that say where and how it works."""
     log: str | None = None
@@ -40,7 +40,7 @@ class Activity(BaseModel):
     machine: str = ""
     pid: int = 0
     pid_created: float = 0
-    updated: float = 0
+    updated: float = Field(default=0, ge=0, lt=1e10)
     expires: float = 0
     """It is taken for dead after this. A client that ends sets it to 0."""
     workers: int = 0
