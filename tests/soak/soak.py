@@ -2,13 +2,15 @@
 
 import itertools
 import json
-import threading
+import sys
+import traceback
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.soak import trial
 
+MOST_ERRORS = 10
 JOBS = Path(__file__).with_name("sleepy_jobs.py")
 SWEEPS = {
     "boards": ["boards", "rows=4", "cols=5", "--part-size", 4096, "--keep", "tileable"],
@@ -38,10 +40,10 @@ def soak(folder, env, faults, lanes=LANES, sweeps=SWEEPS, seed=0):
     clean = {
         name: _clean_run(folder / f"clean-{n}", sweeps[name], env) for n, name in enumerate(used)
     }
-    trials, runs, failed = [], Counter(), threading.Event()
+    trials, runs, errors = [], Counter(), []
 
     def may_go_on():
-        return not failed.is_set() and sum(len(each.faults) for each in trials) < faults
+        return len(errors) < MOST_ERRORS and sum(len(each.faults) for each in trials) < faults
 
     def go_round(number, lane):
         for turn, (kind, name) in enumerate(itertools.cycle(lane)):
@@ -53,14 +55,17 @@ def soak(folder, env, faults, lanes=LANES, sweeps=SWEEPS, seed=0):
             try:
                 assert this.play(len(files) // 2, may_go_on) == figures
                 assert this.files() == files
-            except BaseException as error:
-                failed.set()
+                runs[name] += 1
+            except Exception as error:
                 error.add_note(f"In {this.folder}, after: {', '.join(this.faults)}")
-                raise
-            runs[name] += 1
+                errors.append(error)
+                traceback.print_exception(error)
+            print(f"{kind.__name__}, {name}: {len(this.faults)} faults", file=sys.stderr)
 
     with ThreadPoolExecutor(len(lanes)) as pool:
         list(pool.map(go_round, itertools.count(), lanes))
+    if errors:
+        raise ExceptionGroup("Some runs went wrong", errors)
     return Counter(kind for each in trials for kind in each.faults), runs
 
 
