@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import pyarrow as pa
 
@@ -167,11 +167,12 @@ def _cancellation() -> Callable[[], bool]:
     from distributed.core import Status
 
     worker = get_worker()
-    key = worker.get_current_task()
+    key, loop = worker.get_current_task(), cast(Any, worker.loop).asyncio_loop
 
     def cancelled() -> bool:
         task = worker.state.tasks.get(key)
-        closing = worker.status in (Status.closing, Status.closed)
+        # After SIGTERM, a worker with no nanny drops its loop, and then waits for this thread.
+        closing = worker.status in (Status.closing, Status.closed) or not loop.is_running()
         return closing or task is None or task.state == "cancelled"
 
     return cancelled

@@ -66,7 +66,8 @@ def test_another_file_system_works_and_its_password_is_not_recorded(shell):
     assert run.rows.to_pandas()["tilings"].sum() == 22
     assert dominosweep.open_run("memory://somewhere/run").figures["tileable"] == 18
     script = (
-        "import sys, fsspec; from pipeline.cli import main; url = 'memory://me:hunter2@host/run';"
+        "import sys, fsspec; from dominosweep.pipeline.cli import main;"
+        "url = 'memory://me:hunter2@host/run';"
         "sys.argv[1:] = ['run', 'sample', '--out', url]; main._invoke();"
         "print(fsspec.open(url + '/_manifest.json', 'r').open().read(), file=open('seen', 'w'))"
     )

@@ -13,6 +13,7 @@ from dominosweep.pipeline.execution.clusters.connection import connect
 from dominosweep.pipeline.execution.placement import Placement
 from tests.harness import BIN, tables, wait_until
 from tests.services import slurm_jobs, slurm_says
+from tests.soak.processes import working_in
 
 RUN = ("run", "sample", "--out", "sample", "--cluster", "cluster.toml")
 SLURM = """
@@ -147,6 +148,7 @@ def test_a_detached_client_and_a_worker_outlive_their_walltimes_until_stopped(on
     assert dominosweep.stop([shell / "results/sample", shell / "results/attached"]) == 2
     assert "Replacing 1 batch job" in shell.finish(attached, status=130).stderr
     assert jobs("dominosweep-client,dask-worker", "PD,R") == []
+    wait_until(lambda: not working_in(shell.folder))
     assert "Interrupted" in log.read_text()
     resume = dominosweep.status(shell / "results/sample")["resume_command"]
     assert resume.endswith(f"--cluster {shell / 'cluster.toml'} --detach")
