@@ -6,6 +6,7 @@ a hash of the files that it came from, and is used only for those very files.
 """
 
 import hashlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
@@ -59,6 +60,10 @@ def merged_tally(store: Store, inventory: Inventory) -> Arrays:
 def save_block(store: Store, manifest: Manifest, block: int) -> None:
     """Save the merged tally of a block whose parts are all done, unless it is hardly smaller."""
     parts = range(block * folder.BLOCK_PARTS, (block + 1) * folder.BLOCK_PARTS)
+    if saved := read_record(store.read(folder.block_file(block))):  # A part was computed again.
+        deque(tally_files(store, manifest.id, parts, digest := hashlib.sha256()), maxlen=0)
+        if saved == _block_record(manifest, digest):
+            return
     digest, size = hashlib.sha256(), 0
 
     def files() -> Iterator[bytes]:

@@ -18,6 +18,9 @@ def test_a_blocks_tally_spares_reading_its_parts_but_only_the_very_same(tmp_path
     first, second = sorted((tmp_path / "run/_tallies").iterdir())
     reads.clear()
     assert (total(0), len(reads)) == (45, 2 + 2)
+    (tmp_path / "run/tally/part-000005.parquet").unlink()
+    reads.clear()
+    assert (total(0), len(reads)) == (45, 2 + 2)
     stale = second.read_bytes()
     (tmp_path / "run/tally/part-000005.parquet").unlink()
     assert total(100, allow_code_change=True) == 145
