@@ -7,18 +7,22 @@ only by its name, so that an upgrade is not an edit.
 
 import contextlib
 import dis
+import enum
 import hashlib
 import marshal
 import os
+import random
 import sys
 import types
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any, TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 
 from dominosweep.pipeline.contract import Job
 from dominosweep.pipeline.jobcode import sources, syntax
@@ -90,6 +94,8 @@ class Fingerprint:
             and f"{value}{os.sep}".startswith(self.folder + os.sep)
         ):
             return _hash(b"beside " + marshal.dumps(value.removeprefix(self.folder), 2))
+        if type(value) is str and value.startswith(PREFIX):  # A job file's `__name__`.
+            value = _name_of_module(value)
         is_long = type(value) in (list, tuple) and len(value) > _LONG_LIST
         if type(value) in _ATOMS or (is_long and set(map(type, value)) <= _ATOMS):
             # Version 2 of the format is fixed, and does not depend on which objects are shared.
@@ -123,13 +129,15 @@ class Fingerprint:
         if isinstance(value, types.MethodType):
             return "method", [value.__func__, value.__self__]
         if isinstance(value, property):
-            return "property", [value.fget]
+            return "property", filter(None, [value.fget, value.fset])
+        if isinstance(value, enum.Enum):
+            return "member", [kind, value.value]
         if isinstance(value, type):
             return "class", self._class(value)
         if not self._is_users(kind.__module__):
             for name in ("__wrapped__", "pyfunc"):  # A cached, compiled or vectorised function.
                 if name in getattr(value, "__dict__", ()) or name in vars(kind):
-                    return "wrapper", [kind.__name__, getattr(value, name)]
+                    return "wrapper", [kind.__name__, getattr(value, name), *_numba_options(value)]
         return "object", _pickled_state(value)
 
     def _function(self, function: types.FunctionType) -> list[object]:
@@ -142,7 +150,8 @@ class Fingerprint:
         if sources.top_level(home) == sources.OURS:
             return [sources.OURS, function.__name__]
         if not is_users and "__wrapped__" in vars(function) and not sources.is_job_code(home):
-            return [vars(function)["__wrapped__"]]
+            # `singledispatch` keeps a function for each type in `registry`.
+            return [vars(function)[k] for k in ("__wrapped__", "registry") if k in vars(function)]
         captured = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # The cell is empty.
@@ -153,7 +162,7 @@ class Fingerprint:
         names, attributes = self._names_read(code)
         self.globals_used[home] |= names
         scope = function.__globals__
-        captured |= {name: scope[name] for name in names if name in scope and name[:2] != "__"}
+        captured |= {name: scope[name] for name in names if name in scope and not _is_special(name)}
         read = dict(sorted(captured.items()))
         members = self._members(list(read.values()), attributes)
         return [syntax.function_syntax(code) or code, *given, read, members, vars(function)]
@@ -180,28 +189,27 @@ class Fingerprint:
             for name in attributes if self._is_users(module.__name__) else ():
                 value = vars(module).get(name, module)
                 if not isinstance(value, types.ModuleType):
-                    found += [] if name[:2] == "__" else [name, value]
+                    found += [] if _is_special(name) else [name, value]
                 elif value not in modules:
                     modules.append(value)
         return found
 
-    def _class(self, kind: type) -> list[object]:
+    def _class(self, kind: Any) -> list[object]:
+        if type(kind).__name__ == "JitClassType":  # Numba derives it from the user's class.
+            return [kind.__bases__, repr(kind.class_type.struct)]
         if not self._is_users(kind.__module__):
             return [_name_of_module(kind.__module__), kind.__name__]
-        # Python and libraries keep their own records in names such as __slotnames__ and _abc_impl.
-        members = {
-            name: value
-            for name, value in sorted(vars(kind).items())
-            if isinstance(value, types.FunctionType | classmethod)
-            or not (name.startswith(("_abc", "model_")) or name[0] == name[-1] == "_")
-        }
+        members = {k: v for k, v in sorted(vars(kind).items()) if _is_declared(kind, k, v)}
         fields = getattr(kind, "__dataclass_fields__", {}).values()
-        return [
-            kind.__name__,
-            kind.__bases__,
-            members,
-            [(f.name, f.default_factory) for f in fields],
-        ]
+        values: list[object] = [(f.name, f.default_factory) for f in fields]
+        values += [f.name for f in fields if not f.compare]
+        if issubclass(kind, BaseModel):
+            values += [(k, f.default, f.default_factory) for k, f in kind.model_fields.items()]
+        if issubclass(kind, enum.Enum):
+            values += [(name, member.value) for name, member in kind.__members__.items()]
+        if self._is_users(type(kind).__module__):
+            values.append(type(kind))
+        return [kind.__name__, kind.__bases__, members, values]
 
     def _is_users(self, module: str) -> bool:
         """Whether the module is the user's own, and not installed. Job code is noted."""
@@ -219,7 +227,40 @@ def _decisive(job: Job[Any]) -> list[object]:
     """The fields of a job on which its rows and tally depend."""
     columns = [(column.name, column.type) for column in job.columns]
     tally = [job.tally.by, job.tally.aggregates]
-    return [columns, tally, job.params, job.size, job.compute, job.fused_tally]
+    # Ours only pass on to `compute`, or to a job that has a version.
+    theirs = [
+        each
+        for each in (job.from_input, job.narrow)
+        if each and sources.top_level(getattr(each, "__module__", "")) != sources.OURS
+    ]
+    return [columns, tally, job.params, job.size, job.compute, job.fused_tally, *theirs]
+
+
+def _is_special(name: str) -> bool:
+    return name[:2] == name[-2:] == "__"
+
+
+def _is_declared(kind: type, name: str, value: object) -> bool:
+    """False for the records that Python and libraries keep in a class, such as `_abc_impl`."""
+    if issubclass(kind, enum.Enum) and isinstance(value, kind):
+        return False  # Through the class, the digest of one member would depend on another's.
+    if isinstance(value, classmethod) or (callable(value) and not isinstance(value, type)):
+        return not (name == "__new__" and "_fields" in vars(kind))  # A named tuple's is generated.
+    records = ("_abc", "model_") if issubclass(kind, BaseModel) else ("_abc",)
+    return not (name.startswith(records) or name[0] == name[-1] == "_")
+
+
+def _numba_options(function: Any) -> list[str]:
+    """What a Numba decorator was given that can change a result."""
+    given = getattr(function, "targetoptions", {})
+    options = {
+        "fastmath": bool(given.get("fastmath")),
+        "error_model": given.get("error_model"),
+        "locals": getattr(function, "locals", None),
+        "signatures": not getattr(function, "_can_compile", True) and function.nopython_signatures,
+        "types": getattr(function, "_frozen", False) and function.types,
+    }
+    return [f"{name} {value}" for name, value in options.items() if value]
 
 
 def _name_of_module(name: str) -> str:
@@ -230,15 +271,26 @@ def _name_of_module(name: str) -> str:
 
 def _pickled_state(value: Any) -> list[object]:
     """What pickle would save of any other object, such as parsed arguments or a data frame."""
-    if value is os.environ:  # It differs between any two shells.
-        return []
+    generators: list[Any] = [random.random, np.random.random]
+    if value is os.environ or any(value is each.__self__ for each in generators):
+        return []  # These differ between any two processes.
     try:
         reduced = value.__reduce_ex__(4)
     except Exception:  # A lock or an open file, say, has no value to hash.
         return [type(value), getattr(value, "__dict__", None)]
     if isinstance(reduced, str):
         return [getattr(value, "__module__", None), reduced]
-    return [list(each) if isinstance(each, Iterator) else each for each in reduced]
+    parts = [list(each) if isinstance(each, Iterator) else each for each in reduced]
+    if len(parts) > 2 and type(parts[2]) is dict:
+        # Looking at a graph's edges, say, stores them in it.
+        cached = {
+            k
+            for base in type(value).__mro__
+            for k, v in vars(base).items()
+            if isinstance(v, cached_property)
+        }
+        parts[2] = {k: v for k, v in parts[2].items() if k not in cached}
+    return parts
 
 
 def _hash(data: bytes) -> bytes:

@@ -9,7 +9,8 @@ from functools import lru_cache
 from types import CodeType
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
 _SCRIPT_ONLY = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
@@ -20,15 +21,36 @@ def module_syntax(source: str | bytes) -> str:
 
 
 def top_level_syntax(source: str, used: Collection[str]) -> str:
-    """A module's statements, less its definitions and its assignments to names outside `used`."""
+    """The statements that may matter to functions that read the global names `used`.
 
-    def counts(statement: ast.stmt) -> bool:
-        if isinstance(statement, ast.Assign | ast.AnnAssign):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            return any(not isinstance(each, ast.Name) or each.id in used for each in targets)
-        return not isinstance(statement, _DEFINITIONS)
+    Those are all but imports, definitions and assignments to other names, and also the
+    definitions and assignments that these statements themselves read.
+    """
+    statements = [s for s in _imported_statements(source) if not isinstance(s, _IMPORTS)]
+    pending = [
+        each
+        for each in statements
+        if not isinstance(each, _DEFINITIONS)
+        and (not (names := _names_bound(each)) or not names.isdisjoint(used))
+    ]
+    counted = set(pending)
+    while pending:
+        read = {node.id for node in ast.walk(pending.pop()) if isinstance(node, ast.Name)}
+        found = [each for each in statements if each not in counted and read & _names_bound(each)]
+        counted.update(found)
+        pending += found
+    return _written([each for each in statements if each in counted])
 
-    return _written(list(filter(counts, _imported_statements(source))))
+
+def _names_bound(statement: ast.stmt) -> set[str]:
+    """The names that a definition or assignment binds; none if the statement does more."""
+    if isinstance(statement, _DEFINITIONS):
+        return {statement.name}
+    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+        return set()
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    names = [each.id for each in targets if isinstance(each, ast.Name)]
+    return set(names) if len(names) == len(targets) else set()
 
 
 def function_syntax(code: CodeType) -> str | None:

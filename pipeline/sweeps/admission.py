@@ -69,6 +69,9 @@ def refuse_other_code(run: StoredRun, loaded: LoadedJob) -> None:
     others = sorted(codes - {loaded.code})
     if others and not (inventory.complete and loaded.code in codes):
         detail = "" if loaded.job.version is None else f", from {others[0]} to {loaded.code}"
+        origins = {run.manifest.provenance.get("origin"), loaded.packed["origin"]}
+        if origins == {"file", "object"} and not detail:
+            detail = ", or only seems to: a job file and a Job value have different digests"
         raise BadInput(
             f"The code of {run.manifest.job} has changed since {run.store.shown} was begun"
             f"{detail}. Use --fresh to start again, "

@@ -1,15 +1,18 @@
 import argparse
 import collections
 import dataclasses
+import enum
 import linecache
 import sys
 from fractions import Fraction
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import dominosweep
 from dominosweep.pipeline.jobcode import loading
 from dominosweep.pipeline.jobcode.fingerprint import Fingerprint
 
@@ -150,3 +153,65 @@ def test_a_value_set_in_an_imported_module_counts(tmp_path, monkeypatch):
     before = digest(function := lambda n: n * module.FACTOR)
     module.FACTOR = 2
     assert digest(function) != before
+
+
+def job_that(definitions, result):
+    modules = "dataclasses, decimal, dominosweep, enum, functools, logging, numba, pydantic, typing"
+    decorator = "@dominosweep.function_job(size=1, columns={'x': int})"
+    return f"import {modules}\n{definitions}\n{decorator}\ndef job(n): return {result}"
+
+
+@pytest.mark.parametrize(
+    "definitions",
+    [
+        "class C: model_size = $",
+        "class C(pydantic.BaseModel): k: int = $",
+        "class C(enum.Enum): A = $",
+        "class C:\n def __new__(kind): return $",
+        "class C:\n @functools.cache\n def __call__(self): return $",
+        "class C: k = property(len, lambda self, k: $)",
+        "class M(type): k = $\nclass C(metaclass=M): pass",
+        "@dataclasses.dataclass\nclass C: k: int = dataclasses.field(compare=$ == 1)",
+        "C = numba.njit(locals={'k': [numba.int8, numba.int64][$]})(lambda: 0)",
+        "C = functools.singledispatch(lambda k: 0)\n@C.register\ndef _(k: int): return $",
+        "__K = $\ndef C(): return __K",
+    ],
+)
+def test_an_edit_to_a_class_or_a_decorated_helper_counts(definitions, tmp_path):
+    sources = [job_that(definitions.replace("$", digit), "C") for digit in "01"]
+    assert len({at_a_prompt(source, tmp_path) for source in sources}) == 2
+
+
+@pytest.mark.parametrize(
+    "statements",
+    ["DIGITS = 3$\ndecimal.Context().prec = DIGITS", "def set_up(): abs($)\nset_up()"],
+)
+def test_what_a_files_top_level_statements_read_counts(statements, tmp_path):
+    codes = {in_a_file(job_that(statements.replace("$", n), "n"), tmp_path / n) for n in "01"}
+    assert len(codes) == 2
+
+
+def test_a_modules_name_and_the_state_of_a_librarys_generator_do_not_count(tmp_path):
+    definitions = (
+        "from random import randrange\nfrom numpy.random import rand\nrandrange(9), rand()\n"
+        "LOG, T = logging.getLogger(__name__), typing.TypeVar('T')"
+    )
+    source = job_that(definitions, "randrange, rand, LOG, T")
+    assert in_a_file(source, tmp_path / "a") == in_a_file(f"{source}  # Why.", tmp_path / "b")
+
+
+def test_looking_at_a_graph_does_not_change_its_digest():
+    before = digest(graph := nx.path_graph(3))
+    assert len(graph.edges) == 2
+    assert digest(graph) == before != digest(nx.path_graph(4))
+
+
+def test_the_digest_of_an_enums_member_is_the_same_whichever_is_met_first():
+    sides, fingerprint = enum.Enum("Side", "LEFT RIGHT", module="__main__"), Fingerprint()
+    assert fingerprint.of(sides.LEFT) != fingerprint.of(sides.RIGHT) == digest(sides.RIGHT)
+
+
+def test_an_edit_to_a_jobs_own_from_input_counts():
+    job = dominosweep.row_job(columns={"x": int}, name="mine")(lambda n: n)
+    jobs = [dataclasses.replace(job, from_input=each) for each in (lambda j: j, lambda j: None)]
+    assert len(set(map(digest, jobs))) == 2
