@@ -40,8 +40,9 @@ def find_recurrence(terms: Iterable[int], first: int = 0) -> Recurrence | None:
     """The shortest recurrence that the terms a(first), a(first + 1), ... confirm, or None.
 
     A recurrence of order d is fixed by 2d terms, and is returned only if it then predicts at least
-    three more. The first few terms may be irregular. The order is found by the Berlekamp-Massey
-    algorithm modulo a prime; the coefficients are solved for, and all terms checked, exactly.
+    three more, not all 0. The first few terms may be irregular. The order is found by the
+    Berlekamp-Massey algorithm modulo a prime; the coefficients are solved for, and all terms
+    checked, exactly.
 
     >>> print(find_recurrence([1, 1, 2, 3, 5, 8, 13]))
     a(n) = a(n-1) + a(n-2)
@@ -50,25 +51,31 @@ def find_recurrence(terms: Iterable[int], first: int = 0) -> Recurrence | None:
         values, first = list(map(operator.index, terms)), operator.index(first)
     except TypeError:
         raise BadInput("A recurrence needs a list of whole numbers, with none missing.") from None
-    polynomials = fmpz_mod_poly_ctx(_PRIME)
-    residues = [value % _PRIME for value in values]
     orders = [
-        (skipped, max(polynomials.minpoly(residues[skipped:]).degree(), 0))
+        (skipped, _least_order(values[skipped:]))
         for skipped in range(min(_MOST_SKIPPED + 1, len(values)))
     ]
     for skipped, order in sorted(orders, key=lambda pair: pair[0] + 2 * pair[1]):
         spare = len(values) - skipped - 2 * order
         # Each skipped term is one more chance of a coincidence, so it takes one more to confirm.
-        if spare >= CONFIRMATIONS + skipped and (
-            (coefficients := _solve(values[skipped:], order)) is not None
-        ):
+        if spare < CONFIRMATIONS + skipped:
+            continue
+        coefficients = _solve(values[skipped:], order)
+        # Where only every fourth term is not 0, say, any factor between them predicts three zeros.
+        if coefficients is not None and (any(values[-spare:]) or not any(coefficients)):
             return _describe(values, first, coefficients, spare)
     return None
 
 
-def orders_ruled_out(count: int) -> int:
-    """The order up to which so many terms have no recurrence, if `find_recurrence` found none."""
-    return max((count - CONFIRMATIONS) // 2, 0)
+def orders_ruled_out(values: Sequence[int]) -> int:
+    """The order up to which no recurrence fits all the terms, of those that they could confirm."""
+    return max(min((len(values) - CONFIRMATIONS) // 2, _least_order(values) - 1), 0)
+
+
+def _least_order(values: Sequence[int]) -> int:
+    """Of a recurrence that all the terms obey modulo the prime."""
+    polynomial = fmpz_mod_poly_ctx(_PRIME).minpoly([value % _PRIME for value in values])
+    return max(int(polynomial.degree()), 0)
 
 
 def _solve(values: Sequence[int], order: int) -> list[fmpq] | None:

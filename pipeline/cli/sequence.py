@@ -117,10 +117,15 @@ def _recurrence(terms: "Terms") -> tuple[dict[str, Any] | None, list[str]]:
     first, values = terms.integers("--recurrence")
     found = recurrences.find_recurrence(values, first)
     if found is None:
-        order = recurrences.orders_ruled_out(len(values))
-        ruled_out = f"rule out orders 1 to {order}" if order else "are too few to rule out any"
+        order = recurrences.orders_ruled_out(values)
+        ruled_out = (
+            f"rule out orders 1 to {order}, unless the first are irregular"
+            if order
+            else "are too few to rule out any"
+        )
         return None, [
-            f"No linear recurrence with constant coefficients is confirmed. The terms {ruled_out}.",
+            "No linear recurrence with constant coefficients is confirmed.",
+            f"The terms {ruled_out}.",
             f"Order d takes 2d + {recurrences.CONFIRMATIONS} terms, and there are {len(values):,}.",
         ]
     return {

@@ -9,7 +9,7 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dominosweep.pipeline.errors import SweepError, note
+from dominosweep.pipeline.errors import BadInput, SweepError, note
 from dominosweep.pipeline.files.storage import FOLDER, Store
 from dominosweep.pipeline.jobcode import registry
 from dominosweep.pipeline.runs.folder import Inventory, take_inventory, tally_file
@@ -17,6 +17,8 @@ from dominosweep.pipeline.runs.locations import open_store
 from dominosweep.pipeline.runs.manifest import MANIFEST, Manifest, read_manifest
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.runs.transfer import transfer_part
+from dominosweep.pipeline.sweeps import spot_check
+from dominosweep.pipeline.sweeps.compute import FAULTS
 from dominosweep.pipeline.sweeps.sweep import MAX_PARTS, Sweep
 from dominosweep.pipeline.wording import counted
 
@@ -27,6 +29,8 @@ def is_smaller(old: Manifest, sweep: Sweep) -> bool:
     """Whether the sweep is the old run with more items, as far as the manifest can tell."""
     name, new = sweep.job.grows, sweep.manifest
     if name is None or not all(type(each.params.get(name)) is int for each in (old, new)):
+        return False
+    if "part_size" in sweep.settings and old.part_size != new.part_size:
         return False
     params = old.params | {name: new.params[name]}
     grown = replace(old, params=params, items=new.items, part_size=new.part_size)
@@ -52,6 +56,7 @@ class Growth:
             provenance | {"grown_from": old.id}
         )
         if in_place:
+            _refuse_other_rows(smaller, sweep)
             smaller.store.write(MANIFEST, manifest.to_bytes())
         elif not full or not sweep.store.create(MANIFEST, manifest.to_bytes()):
             return None
@@ -89,3 +94,16 @@ class Growth:
                     if (manifest := read_manifest(child := parent.child(name))) is not None:
                         found.append((child, manifest))
         return self._neighbours[location]
+
+
+def _refuse_other_rows(smaller: StoredRun, sweep: Sweep) -> None:
+    """The usual spot check comes too late for a run that grows in place: it has changed by then."""
+    bound, store, part = smaller.bind(sweep.job), smaller.store, smaller.inventory.fullest[-1]
+    if bound is None or not smaller.inventory.done or registry.is_built_in(sweep.job):
+        return
+    try:
+        spot_check.spot_check(bound, store, part, floats=False, seconds=spot_check.BUDGET_SECONDS)
+    except spot_check.Differs as error:
+        raise BadInput(spot_check.refusal(store, part, str(error))) from None
+    except FAULTS:
+        pass  # The job may run only on its workers.

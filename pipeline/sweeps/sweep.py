@@ -81,7 +81,8 @@ def prepare(
         requests, value = read_config(text) if is_config else [Request(text)], None
     if out is not None and len(requests) > 1:
         raise BadInput(f"--out names one run, but {what} has {len(requests)}. Use --results.")
-    sweeps: dict[str, Sweep] = {}
+    sweeps: list[Sweep] = []
+    by_folder: dict[str, Sweep] = {}
     for request in requests:
         loaded = loading.load(value or request.job)
         options = dict(unless_parameters or {})
@@ -120,9 +121,17 @@ def prepare(
                 input_rows.refuse_conflicts(source, manifest.params, store)
             settings = request.settings | options
             sweep = Sweep(loaded.job, params, manifest, loaded, store, inputs, grid, settings)
-            if sweeps.setdefault(store.location, sweep).manifest != manifest:
+            earlier = by_folder.setdefault(store.location, sweep)
+            if earlier.manifest != manifest:
                 raise BadInput(f"{what}: two different sweeps would go to {store.shown}.")
-    return list(sweeps.values())
+            if earlier is not sweep and earlier.grid is grid:
+                raise BadInput(
+                    f"{loaded.job.name} turns {point_text(point)} into "
+                    f"{point_text(sweep.point)}, as it does another point. Narrow the range."
+                )
+            if earlier is sweep or grid.axes:  # Grids may overlap, and each keeps all its points.
+                sweeps.append(sweep)
+    return sweeps
 
 
 def _source(job: Job[Any], request: Request, given: Any, results: Location | None) -> Source | None:

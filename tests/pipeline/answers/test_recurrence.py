@@ -39,9 +39,16 @@ def test_random_terms_have_no_recurrence(length):
 def test_a_recurrence_needs_three_terms_beyond_those_that_fix_it(order):
     terms = extended(range(3, 3 + order), [2] * order, 2 * order + 3)
     assert find_recurrence(terms).confirmed_by == 3
-    assert orders_ruled_out(len(terms)) == order
+    assert orders_ruled_out([*terms[:-1], terms[-1] + 1]) == order
     assert find_recurrence(terms[:-1]) is None
     assert find_recurrence([*terms[:-1], terms[-1] + 1]) is None
+
+
+def test_zeros_alone_confirm_no_recurrence():
+    terms = [0, 0, 0, 2, 0, 0, 0, 6, 0, 0, 0]
+    assert find_recurrence(terms) is None
+    assert orders_ruled_out(terms) == 3
+    assert str(find_recurrence([*terms, 18])) == "a(n) = 3*a(n-4)"
 
 
 def test_a_recurrence_has_its_generating_function_and_growth_rate():

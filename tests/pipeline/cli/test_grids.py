@@ -1,12 +1,14 @@
 """Ranges of parameters, in every command that takes them."""
 
 import json
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 
 import dominosweep
 from dominosweep.pipeline.sweeps.sweep import prepare
-from tests.harness import tables
+from tests.harness import snapshot, tables
 
 STRIP = ("census", "rows=3", "tests=tileable")
 POWERS = """
@@ -194,3 +196,40 @@ def test_a_larger_sample_reuses_the_parts_of_a_smaller_one(shell, in_place):
     assert json.loads(clean.stdout)["figures"] == json.loads(result.stdout)["figures"]
     assert tables(shell / "results/grown") == tables(shell / "results/clean")
     assert "sample is 70000 there" in shell.refused(*words, "sample=50000", *out)
+
+
+def test_a_sample_with_a_part_size_of_its_own_is_not_grown(tmp_path):
+    options = {"rows": 3, "cols": 3, "results": tmp_path, "workers": 1}
+    dominosweep.run("boards", sample=20, part_size=5, **options)
+    assert dominosweep.run("boards", sample=40, part_size=20, **options).parts == 2
+
+
+def test_a_sample_that_cannot_grow_in_place_is_left_as_it_was(tmp_path):
+    factor, options = tmp_path / "factor", {"out": tmp_path / "run", "workers": 1, "part_size": 2}
+
+    @dominosweep.function_job(
+        size=lambda size: size, columns={"x": int}, threads=True, grows="size"
+    )
+    def scaled(item, size):
+        return item * int(factor.read_text())
+
+    factor.write_text("1")
+    dominosweep.run(scaled, size=3, **options)
+    before = snapshot(tmp_path / "run")
+    factor.write_text("2")
+    with pytest.raises(dominosweep.BadInput, match="no longer computes"):
+        dominosweep.run(scaled, size=5, **options)
+    assert snapshot(tmp_path / "run") == before
+
+
+def test_no_point_is_dropped_for_being_the_same_run_as_another(tmp_path):
+    config, sweep = tmp_path / "two.toml", "[[sweep]]\nparams = {{rows = 2, cols = '{}'}}\n"
+    config.write_text(f"job = 'census'\n{sweep.format('1..2')}{sweep.format('2..3')}")
+    assert points(config, {}) == [(1,), (2,), (2,), (3,)]
+
+    @dominosweep.function_job(size=1, columns={"x": int})
+    def even(item, n: Annotated[int, AfterValidator(lambda n: n - n % 2)]):
+        return n
+
+    with pytest.raises(dominosweep.BadInput, match="turns n=3 into n=2"):
+        prepare(even, {"n": "2..4"})
