@@ -1,7 +1,7 @@
 """From the name of a table in a query to the runs behind it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +72,8 @@ class Catalog:
         [(content, stores, is_union)] = meanings
         runs = [self._open(store) for store in stores]
         _require_one_job(table, runs)
+        if differ_in_code(runs):
+            note(f"Different code made the runs of {table!r}, so they may not be comparable.")
         return Selection(content, runs, is_union)
 
     def no_such_table(self, table: str) -> BadInput:
@@ -109,6 +111,11 @@ class Catalog:
                 raise BadInput(f"There is no run at {store.shown} any more.")
             self._runs[store.location] = run.require_whole(self._partial)
         return self._runs[store.location]
+
+
+def differ_in_code(runs: Iterable[StoredRun]) -> bool:
+    """Whether runs of one job record different versions or digests of it."""
+    return len({frozenset(run.inventory.codes) for run in runs if run.inventory.codes}) > 1
 
 
 def _natural_order(name: str) -> list[str]:

@@ -16,6 +16,8 @@ def report(
     output: Annotated[str, Option(metavar="FILE.html", help="The page to write; - prints it.")],
     results: options.Results = None,
     keep: options.GridKeep = None,
+    add: options.Add = None,
+    from_: options.From = None,
     partial: options.Partial = False,
 ) -> None:
     """Write one HTML page with figures, plots and examples."""
@@ -27,7 +29,10 @@ def report(
         output_path(output, ".html", ".htm")
     absent: list[str] = []
     if is_grid := names_sweeps(runs):
-        found = runs_of(options.SweepOptions(runs[0], runs[1:], results=results, keep=keep))
+        grid = options.SweepOptions(
+            runs[0], runs[1:], results=results, keep=keep, add=add, from_=from_
+        )
+        found = runs_of(grid)
         opened = [run for _, run in found if run is not None]
         absent = [sweep.store.name for sweep, run in found if run is None]
         if absent and not (partial and opened):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from dominosweep.pipeline.answers.catalog import differ_in_code
 from dominosweep.pipeline.answers.report.charts import Chart
 from dominosweep.pipeline.contract import Plot
 from dominosweep.pipeline.data.ranges import point_text
@@ -59,8 +60,8 @@ class GridOfRuns:
         along = [name for name in self.varying if all(p[name] == p[last] for p in points)]
         labels = [point_text({k: v for k, v in p.items() if k not in along}) for p in points]
         series = list(dict.fromkeys(labels))
-        if len({frozenset(each.run.inventory.codes) for each in whole} - {frozenset()}) > 1:
-            yield "Different versions of the job's code made these runs, so they may not compare."
+        if differ_in_code(each.run for each in whole):
+            yield "Different code made these runs, so they may not be comparable."
         if len(series) > (most := _SERIES_PER_CHART * _CHARTS_PER_FIGURE):
             yield f"The plots show the first {most} of {len(series):,} series."
         for figure in self.figures:

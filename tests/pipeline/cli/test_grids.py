@@ -7,6 +7,7 @@ import pytest
 from pydantic import AfterValidator
 
 import dominosweep
+from dominosweep.pipeline.jobcode.registry import installed_job
 from dominosweep.pipeline.sweeps.sweep import prepare
 from tests.harness import snapshot, tables
 
@@ -233,3 +234,27 @@ def test_no_point_is_dropped_for_being_the_same_run_as_another(tmp_path):
 
     with pytest.raises(dominosweep.BadInput, match="turns n=3 into n=2"):
         prepare(even, {"n": "2..4"})
+
+
+def test_status_and_report_find_a_grid_over_an_input_and_edits_between_points_are_noted(shell):
+    job = """
+        import dominosweep
+
+        @dominosweep.row_job(columns={"y": int}, threads=True)
+        def scaled(x, factor=1): return x * factor
+    """
+    shell.write("rows.csv", "x\n1\n2\n")
+    for factor, source in enumerate([job, job.replace("x * factor", "factor * x")], 1):
+        shell.write("scaled.py", source)
+        shell.run("run", "scaled.py", f"factor={factor}", "--from", "rows.csv")
+    words = ("scaled.py", "factor=1..2", "--from", "rows.csv")
+    assert "2 of 2 runs are complete" in shell.run("status", *words).stdout
+    assert "Different code made" in shell.run("report", *words, "--output", "-").stdout
+    assert "Different code made" in shell.run("query", 'FROM "scaled_*"').stderr
+
+
+def test_status_and_report_find_a_grid_with_added_columns(shell):
+    added = installed_job("boards").optional[0].name
+    words = ("boards", "rows=2", "cols=1..2", "--add", added)
+    assert f"boards_2x2_add_{added}" in shell.run("status", *words).stdout
+    assert f"boards_2x2_add_{added}" in shell.refused("report", *words, "--output", "-", status=1)
