@@ -128,10 +128,11 @@ def check_request(sweeps: list[Sweep], names: Sequence[str]) -> None:
         raise BadInput("A sequence comes from one sweep with a range, but the config has several.")
     if not sweeps[0].grid.axes:
         raise BadInput("A sequence needs a range among the parameters, such as KEY=1..10.")
-    # Only a job of ours is sure to describe every figure that it has.
+    # A job may have figures that it does not describe, but those of ours look like no others.
     job = sweeps[0].job
     for name in names if registry.is_built_in(job) and job.name in registry.job_names() else ():
-        if name not in job.meanings and job is registry.installed_job(job.name):
+        is_mistyped = name not in job.meanings and suggest(name, job.meanings)
+        if is_mistyped and job is registry.installed_job(job.name):
             raise _no_figure(name, list(job.meanings))
 
 

@@ -4,9 +4,10 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from dominosweep.pipeline.contract import INTEGER_TYPES, Column, Job, Tally, Trend
 from dominosweep.pipeline.errors import BadInput, suggest
@@ -176,6 +177,8 @@ def parameter_fields(arguments: Sequence[inspect.Parameter]) -> dict[str, Any]:
         if kind is argument.empty:
             kind = int if default is argument.empty or default is None else type(default)
             kind = kind | None if default is None else kind
+        # So that the default of `data: Path = "data.txt"` becomes a Path, as a given value does.
+        kind = Annotated[kind, Field(validate_default=True)]
         fields[argument.name] = (kind, ... if default is argument.empty else default)
     return fields
 

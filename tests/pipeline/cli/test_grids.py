@@ -7,6 +7,7 @@ import pytest
 from pydantic import AfterValidator
 
 import dominosweep
+from dominosweep.pipeline.answers.sequence import check_request
 from dominosweep.pipeline.jobcode.registry import installed_job
 from dominosweep.pipeline.sweeps.sweep import prepare
 from tests.harness import snapshot, tables
@@ -258,3 +259,12 @@ def test_status_and_report_find_a_grid_with_added_columns(shell):
     words = ("boards", "rows=2", "cols=1..2", "--add", added)
     assert f"boards_2x2_add_{added}" in shell.run("status", *words).stdout
     assert f"boards_2x2_add_{added}" in shell.refused("report", *words, "--output", "-", status=1)
+
+
+def test_a_figure_whose_name_depends_on_the_parameters_can_be_asked_for():
+    sweeps = prepare(
+        "advice", {"hand": "0-1 1-2 3-3", "hand_size": 3, "double": "3..4", "players": 2}
+    )
+    check_request(sweeps, ["wins_3_3", "mean_points_3_3_low"])
+    with pytest.raises(dominosweep.BadInput, match="Did you mean 'examined'"):
+        check_request(sweeps, ["examind"])
