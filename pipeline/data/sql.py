@@ -30,6 +30,7 @@ TYPES = {
 }
 """DuckDB's name for each type of column."""
 
+_OTHER_SPACE = re.compile(r"[\xa0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
 
 
@@ -99,12 +100,15 @@ class Token(NamedTuple):
 
 def tokens(text: str) -> list[Token]:
     """The tokens of SQL, without its comments."""
-    found = duckdb.tokenize(text)
+    # DuckDB's tokenizer, unlike its parser, takes other spaces for letters. It also counts bytes.
+    # So it is given ASCII, with one character in place of each.
+    plain = re.sub(r"[^\0-\x7f]", "a", _OTHER_SPACE.sub(" ", text))
+    found = duckdb.tokenize(plain)
     stops = [start for start, _ in found[1:]] + [len(text)]
     return [
-        Token(word, start)
+        Token(text[start : start + size], start)
         for (start, kind), stop in zip(found, stops, strict=False)
-        if kind.name != "comment" and (word := text[start:stop].rstrip())
+        if kind.name != "comment" and (size := len(plain[start:stop].rstrip()))
     ]
 
 

@@ -122,6 +122,8 @@ def ask(undisturbed, tmp_path, monkeypatch):
         f"SELECT power * 2 FROM sample WHERE power < {10**41}",
         f"SELECT power * 2 FROM sample WHERE power > -{10**41:_} AND word <> '{10**41}'",
         f"SELECT n * {10**41} FROM sample",
+        f"SELECT 'ééé', {10**41 + 1} * 3",
+        f"SELECT 3 *\xa0{10**41 + 1}",
         f"SELECT {2**127} + mask::BIGINT FROM boards_4x4",
         "SELECT power % 7 FROM sample JOIN 'names.csv' USING (n)",
         "SELECT power % 7 FROM sample JOIN read_csv('names.csv', header = (true)) USING (n)",
@@ -217,6 +219,11 @@ WIDE_ANSWER = {
     "listed": [[str(7**78)], [str(7**79)]],
     "sparse": [None, 2**64 - 2],
 }
+
+
+def test_accents_do_not_shift_what_follows_them(ask):
+    sql = f"SELECT 'ééé', name FROM sample JOIN 'names.csv' USING (n) WHERE power < {10**41}"
+    assert ask(f"/* \u2603 */ {sql};") == [["ééé", "two"]]
 
 
 def test_an_answer_in_python_is_exact(undisturbed, caplog):
