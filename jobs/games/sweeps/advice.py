@@ -211,6 +211,7 @@ ADVICE = Job(
     description="With hidden hands: each legal move's value, in every deal that fits the play.",
     unit="deals",
     params=Question,
+    grows="sample",
     columns=(
         Column("deal", "int64", "the deal's number, or in a sample the draw's"),
         Column("move", "string", "like [6|3], where the 6 meets the chain; or pass"),

@@ -43,3 +43,13 @@ def test_one_position_is_one_run_however_it_is_typed():
 def test_bad_parameters_are_refused_with_the_cause(given, message):
     with pytest.raises(dominosweep.BadInput, match=message):
         validate(ADVICE, ASKED | given)
+
+
+def test_a_larger_sample_takes_over_the_parts_of_a_smaller_one(tmp_path, capsys):
+    options = ASKED | {"part_size": 20, "results": tmp_path}
+    dominosweep.run("advice", **options, sample=50)
+    capsys.readouterr()
+    grown = dominosweep.run("advice", **options, sample=90)
+    assert "2/5 parts" in capsys.readouterr().err.splitlines()[0]
+    fresh = dominosweep.run("advice", **options, sample=90, out=tmp_path / "new", fresh=True)
+    assert grown.rows.to_pandas().equals(fresh.rows.to_pandas())
