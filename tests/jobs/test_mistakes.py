@@ -24,6 +24,7 @@ ODD_VALUES = [
     *([], [[]], [None], [1, 2], (1, 2, 3), ["a", "b"], [[1, None]], [[math.nan, 1]], [[[1], [2]]]),
     *([(1, 2, 3)], [[(1, 2)]], {1: 2}, {(0, 1)}, [{"a": 1, "b": 2}], np.ones((2, 2)), np.arange(3)),
     *(pd.DataFrame(HAND), pd.DataFrame([[1, None], [1, 2]], dtype="Int64"), nx.path_graph(2)),
+    *(np.array(3), [np.array(3)], [(np.arange(2), 1)]),
 ]
 
 CALLS = [
@@ -77,8 +78,20 @@ def test_a_hand_may_be_text_or_any_collection_of_pairs(tiles):
     assert ds.find_line(tiles) in (HAND, [(3, 2), (2, 1)])
 
 
+@pytest.mark.parametrize(
+    "values",
+    [((0, 0), (0, 1), (1, 1)), (0.5, 1.5, True), "abc", (frozenset(), b"x", Decimal("0.1"))],
+)
+def test_the_values_of_a_chain_may_be_anything_hashable(values):
+    tiles = [values[:2], values[1:]]
+    assert ds.count_layouts(tiles) == 2
+    assert ds.find_line(tiles) == list(map(tuple, tiles))
+    assert str(values[0]) in ds.why_no_line(tiles, ring=True)
+
+
 def test_other_natural_arguments_mean_what_they_seem_to():
     assert ds.solve_game("1-2 2-3\n3-4", "strict", turn=1.0) == ds.solve_game(HANDS, "strict")
+    assert ds.solve_game([[(True, 2)], [(1, 3)]], "strict").value == 1
     assert ds.reduce_hamiltonian(nx.empty_graph(2))[0] == [(0, 0), (1, 1)]
     assert ds.games_needed("1/6", "50%") == ds.games_needed(Fraction(1, 6)) == 4
     assert ds.check_deck(pd.DataFrame(DECK)).valid

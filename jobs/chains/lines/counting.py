@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dominosweep.jobs.chains.lines.search import Search, layouts_from_circuits
-from dominosweep.jobs.common.tiles.hands import HandLike, as_hand
+from dominosweep.jobs.common.tiles.hands import AnyHandLike, as_any_hand
 from dominosweep.pipeline.errors import BadInput
 
 Progress = Callable[[float], None]
@@ -18,14 +18,14 @@ _MOST_AHEAD = 20_000_000
 """A count is given up when `Effort.ahead`, its estimate of the work left, passes this."""
 
 
-def count_layouts(tiles: HandLike, *, progress: Progress = lambda share: None) -> int:
+def count_layouts(tiles: AnyHandLike, *, progress: Progress = lambda share: None) -> int:
     """The number of ways to lay all the tiles in a line so that touching halves match.
 
     Equal tiles are told apart, and so are a double's two turnings: t tiles have t! 2^t layouts.
 
     Parameters
     ----------
-    tiles : pairs of integers or words, or text that `parse_hand` reads.
+    tiles : pairs of hashable values but None and NaN, or text that `parse_hand` reads.
     progress : called from time to time with the share of the work that is done.
 
     Raises
@@ -37,7 +37,7 @@ def count_layouts(tiles: HandLike, *, progress: Progress = lambda share: None) -
     >>> count_layouts([(1, 2), (2, 2), (2, 3)]), count_layouts("1-2 2-3")
     (4, 2)
     """
-    search = Search(tuple(as_hand(tiles)))
+    search = Search(tuple(as_any_hand(tiles)))
     if (size := len(search.tiles)) > MAX_TILES:
         raise BadInput(f"The hand has {size:,} tiles; the limit for counting is {MAX_TILES:,}.")
     double = len(search.values) - 1

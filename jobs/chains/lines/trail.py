@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from dominosweep.jobs.common.text.arguments import as_flag
 from dominosweep.jobs.common.tiles.hands import (
-    HandLike,
+    AnyHandLike,
     Tile,
     Value,
-    as_hand,
+    as_any_hand,
     format_hand,
     format_value,
 )
@@ -28,14 +28,14 @@ _MOST_NAMED = 10
 _WORTH_COMPILING = 400_000
 
 
-def find_line(tiles: HandLike, ring: bool = False) -> list[Tile] | None:
+def find_line(tiles: AnyHandLike, ring: bool = False) -> list[Tile] | None:
     """The tiles, turned and ordered so that touching halves match, or None if they cannot be.
 
     Such a line is an Euler trail, which Hierholzer's algorithm (1873) finds in linear time.
 
     Parameters
     ----------
-    tiles : pairs of integers or words, or text that `parse_hand` reads.
+    tiles : pairs of hashable values but None and NaN, or text that `parse_hand` reads.
     ring : whether the two ends of the line must match as well.
 
     Examples
@@ -43,7 +43,7 @@ def find_line(tiles: HandLike, ring: bool = False) -> list[Tile] | None:
     >>> find_line([(1, 2), (3, 2), (3, 3)])
     [(1, 2), (2, 3), (3, 3)]
     """
-    tiles, ring = as_hand(tiles), as_flag(ring, "ring")
+    tiles, ring = as_any_hand(tiles), as_flag(ring, "ring")
     vertices = _vertices(tiles)
     if len(odd := _odd(vertices)) > (0 if ring else 2):
         return None
@@ -94,7 +94,7 @@ def _compiled() -> Callable[..., int]:
     return kernel(_hierholzer)
 
 
-def why_no_line(tiles: HandLike, ring: bool = False) -> str | None:
+def why_no_line(tiles: AnyHandLike, ring: bool = False) -> str | None:
     """The reason why `find_line`, given the same arguments, finds no line; or None if it finds one.
 
     A line exists if the tiles are connected and at most two values appear an odd number of times.
@@ -104,7 +104,7 @@ def why_no_line(tiles: HandLike, ring: bool = False) -> str | None:
     >>> why_no_line([(1, 2), (2, 3)], ring=True)
     '2 values appear an odd number of times (1, 3), and a ring allows none'
     """
-    tiles, ring = as_hand(tiles), as_flag(ring, "ring")
+    tiles, ring = as_any_hand(tiles), as_flag(ring, "ring")
     reasons, vertices = [], _vertices(tiles)
     if len(odd := _odd(vertices)) > (0 if ring else 2):
         named = ", ".join(format_value(tiles[h >> 1][h & 1]) for h in odd[:_MOST_NAMED])

@@ -38,6 +38,12 @@ def as_flag(value: object, name: str) -> bool:
     return bool(value)
 
 
+def is_collection(value: object) -> bool:
+    """Whether the value has items. Text does not count, and a NumPy array of no axes has none."""
+    is_single = isinstance(value, str | bytes) or getattr(value, "ndim", None) == 0
+    return isinstance(value, Iterable) and not is_single
+
+
 def items_of(value: Any, expected: str) -> Iterable[Any]:
     """The items of a collection, or the rows of a data frame. `expected` completes "is not"."""
     if hasattr(value, "itertuples"):  # Iterating over a data frame gives its column names.

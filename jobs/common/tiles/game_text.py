@@ -11,10 +11,13 @@ from dominosweep.jobs.common.tiles.notation import TILE
 from dominosweep.pipeline.errors import BadInput
 
 _LABEL = re.compile(r"""[\s"']*+([^\W\d][\w ']*+)["']?\s*+[:=]""")
-_CHAIN = re.compile(r"\b(board|chain|table|layout|train|line|snake|played|ends?)$", re.IGNORECASE)
+_CHAIN = re.compile(
+    r"\b(board|chain|history)\b|\b(table|layout|train|line|snake|played|moves|ends?)$",
+    re.IGNORECASE,
+)
 _UNDEALT = re.compile(
-    r"\b(bone ?yard|stock|pile|pool|deck|talon|bank|draw|undealt|unused|sleeping|remaining|rest)"
-    r"( tiles| dominoes)?$",
+    r"\b(bone ?yard|undealt)\b|\b(stock|pile|pool|deck|talon|bank|draw|unused|sleeping|remaining"
+    r"|rest)( tiles| dominoes)?$",
     re.IGNORECASE,
 )
 _NAMED_NUMBER = re.compile(r"[^\W\d]++ *+[-:] *+\d++")
@@ -118,6 +121,8 @@ def _not_players(lines: dict[int, str]) -> Iterator[str]:
                 f"line {number}: {name!r} is undealt tiles, not a player. "
                 "Delete the line: nobody draws under these rules."
             )
+        elif name.lower() in ("score", "scores"):
+            yield f"line {number}: {name!r} is not a player. Delete the line."
         elif name in seen:
             yield f"line {number}: {name!r} has a hand already. Write each whole hand on one line."
         seen.add(name)

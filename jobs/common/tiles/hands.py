@@ -1,7 +1,8 @@
 """Hands of tiles from text or from Python values. A hand is a list: tiles may repeat."""
 
+import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -19,9 +20,11 @@ from dominosweep.jobs.common.tiles.notation import (
 from dominosweep.pipeline.errors import BadInput, note
 
 __all__ = [
+    "AnyHandLike",
     "HandLike",
     "Tile",
     "Value",
+    "as_any_hand",
     "as_hand",
     "as_tile",
     "as_value",
@@ -35,6 +38,8 @@ __all__ = [
 
 HandLike = str | Iterable[Iterable[Value]]
 """Text that `parse_hand` reads, or pairs of integers or words."""
+AnyHandLike = str | Iterable[Iterable[Hashable]]
+"""Text that `parse_hand` reads, or pairs of any hashable values but None and NaN."""
 
 
 def parse_hand(text: str, form: str | None = None) -> list[Tile]:
@@ -78,11 +83,39 @@ def as_hand(tiles: object) -> list[Tile]:
     >>> as_hand("1-2 2-3") == as_hand([[1, 2.0], "2-3"]) == [(1, 2), (2, 3)]
     True
     """
+    return _hand(tiles, as_tile)
+
+
+def as_any_hand(tiles: object) -> list[Tile]:
+    """As `as_hand`, for code that only asks which values are equal: any hashable one will do.
+
+    >>> as_any_hand([((0, 0), 1.5), "ab", "1-2"])
+    [((0, 0), 1.5), ('a', 'b'), (1, 2)]
+    """
+
+    def tile(pair: Any) -> Tile:
+        is_letters = isinstance(pair, str | bytes) and len(pair) == 2 and not pair.isdigit()
+        return as_tile(tuple(pair) if is_letters else pair, _any_value)
+
+    return _hand(tiles, tile)
+
+
+def _any_value(value: Any) -> Any:
+    if (number := whole(value)) is not None and number == value and not isinstance(value, int):
+        return number  # NumPy's integers, and whole floats from pandas, are shown as integers.
+    with contextlib.suppress(TypeError, ValueError):  # It is pandas' NA, or has no hash.
+        if value is not None and value == value:
+            hash(value)
+            return value
+    raise BadInput(f"{value!r:.40} is not a value. Give each half of a tile a number or a word.")
+
+
+def _hand(tiles: object, tile_of: Callable[[Any], Tile]) -> list[Tile]:
     if isinstance(tiles, str):
         return parse_hand(tiles)
     if isinstance(tiles, list) and _are_integer_pairs(tiles):
         return tiles
-    hand = list(map(as_tile, items_of(tiles, "a list of pairs, such as [(1, 2), (2, 3)]")))
+    hand = list(map(tile_of, items_of(tiles, "a list of pairs, such as [(1, 2), (2, 3)]")))
     note_two_spellings(hand)
     return hand
 
@@ -105,7 +138,20 @@ def note_two_spellings(tiles: Iterable[Tile]) -> None:
             return
 
 
-def as_tile(pair: Any) -> Tile:
+def as_value(value: object) -> Value:
+    """A checked integer or word."""
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, str):
+        return str(value)
+    if (number := whole(value)) is None:
+        raise BadInput(
+            f"{value!r:.40} is not a value, so its tile is not a pair of integers or words."
+        )
+    return number
+
+
+def as_tile(pair: Any, value_from: Callable[[Any], Value] = as_value) -> Tile:
     """A checked tile, from a pair of values or from text such as "1-2" or "12"."""
     if isinstance(pair, str) and (TILE.fullmatch(pair) or re.fullmatch("[0-9]{2}", pair)):
         return parse_hand(pair)[0]
@@ -115,17 +161,4 @@ def as_tile(pair: Any) -> Tile:
         raise BadInput(
             f"{pair!r:.60} is not a pair of integers or words, such as (1, 2)."
         ) from None
-    return as_value(left), as_value(right)
-
-
-def as_value(value: object) -> Value:
-    """A checked integer or word."""
-    if type(value) is int:
-        return value
-    if isinstance(value, str):
-        return str(value)
-    if (number := whole(value)) is None:
-        raise BadInput(
-            f"{value!r:.40} is not a value, so its tile is not a pair of integers or words."
-        )
-    return number
+    return value_from(left), value_from(right)

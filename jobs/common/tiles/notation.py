@@ -72,7 +72,7 @@ def known_value(word: str) -> Value:
 
 def format_value(value: Value) -> str:
     """A value as the readers take it, quoted if need be. It is safe to print on a terminal."""
-    if isinstance(value, int):
+    if not isinstance(value, str):
         return str(value)
     if value.isascii() and value.isidentifier():
         return value

@@ -24,7 +24,12 @@ from dominosweep.pipeline.wording import counted
 
 MAX_DECK_BYTES = 200_000_000
 
-_JSON = re.compile(r'((?:\s*+(?://|# |```).*+)*+)\s*(?:\[\s*[\[\](]|\{\s*(?:"[^"]*"\s*:|\{))')
+_JSON = re.compile(
+    r"((?:\s*+(?://|# |```).*+)*+(?:\s*+\w++ *+=)?)"  # Comments, and a variable's name.
+    r'\s*(?:\[\s*[\[\](]|\{\s*(?:"[^"]*"\s*:|\{))'
+)
+_MARK = r"yes|no|[-xyno1#*+._\u00b7\u2022\u25a0\u25a1\u25cb\u25cf\u2713-\u2718\u2705]"
+_ROWS_LOOKED_AT = 20
 _BITS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
 
 
@@ -54,7 +59,26 @@ def read(text: str, form: str | None = None) -> Reading[Table]:
     >>> read("My deck\\nsun; ice cube;\\n\\nsun; key\\nkey; ice cube\\n").value.cards
     [['sun', 'ice cube'], ['sun', 'key'], ['key', 'ice cube']]
     """
-    return choose(_Source(text), FORMS, form, key=lambda table: table.cards)
+    reading = choose(_Source(text), FORMS, form, key=lambda table: table.cards)
+    first = reading.value.cards[:_ROWS_LOOKED_AT]
+    if form is None and len(first) > 2 and 2 * sum(map(_is_drawn, first)) > len(first):
+        raise BadInput(
+            "the text can be read two ways: as an incidence matrix drawn with marks, or as cards "
+            "that repeat a symbol. Write the matrix with a 1 or a 0 in every place, or add "
+            "--form lines."
+        )
+    return reading
+
+
+def _is_drawn(card: list[str]) -> bool:
+    """Whether a card is one or two marks over and over, perhaps after a label."""
+    for names in (card, card[1:]):
+        is_numbers = any(name.isdigit() and name != "1" for name in names)
+        if not is_numbers and re.fullmatch(f"(?:{_MARK})++", text := "".join(names).lower()):
+            marks = re.findall(_MARK, text)
+            if len(set(marks)) < min(len(marks), 3):
+                return True
+    return False
 
 
 class _Source:
@@ -159,7 +183,7 @@ def _incidence(table: Table, names: list[str] | None = None) -> Reading[Table]:
         if len(set(labels)) < len(labels):
             raise Misfit
         rows = [row[1:] for row in rows]
-    if len(rows[-1]) < 3:
+    if len(rows[-1]) < 3 or all(bit == "1" for row in rows for bit in row):  # Blanks were lost.
         raise Misfit
     for place, row in enumerate(rows):
         if len(row) != len(rows[0]):

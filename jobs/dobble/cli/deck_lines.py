@@ -15,6 +15,7 @@ MOST_HEADINGS, MOST_FOOTERS = 5, 3
 
 _LABEL = re.compile(
     r"card\s*#?\s*\d+\s*[-:.)=,;\s]\s*|\d+\s*[:.)]\s+|\d+:(?!\d\d\b)|[-*\u2022]\s+"
+    r"|(?:#|[^\W\d]+ )\d+:\s+|\(\d+\)\s+(?!\()|#\d+[.)]?\s+(?!#)|\d+\s*\|\s+(?!.*\|)"
     r"|\d+\s+(?:-+>?|=>?)\s+|\d+\s*[-=.)]?\s*(?=[\[({][^,\s]*+[,\s].*[\])}],?$)",
     re.IGNORECASE,
 )
@@ -60,6 +61,10 @@ def trimmed(table: Table) -> tuple[Table, list[str]]:
     heading, cards = cards[first - 1] if first else [], cards[first:]
     if is_numbered(cards, heading):
         cards = [card[1:] for card in cards]
+        if all(len(card) == 1 for card in cards):  # The second column lists the symbols.
+            listed = [(n, text) for (n, _), [text] in zip(lines[first:], cards, strict=True)]
+            inner = cells.usual_separator(listed)
+            cards = [_card(line, inner) for line in _unwrapped(listed)]
         dropped.append("the first column is read as the cards' numbers")
     return Table(cards, lines[first:]), dropped
 
@@ -88,7 +93,7 @@ def _unwrapped(lines: list[Line]) -> list[Line]:
         return bool(matches) and all(matches[first : len(matches) - footers])
 
     labels = [_LABEL.match(text) for _, text in lines]
-    numbers = [match[0] for match in labels if match and match[0][0].isalnum()]
+    numbers = [match[0] for match in labels if match and re.search(r"\d", match[0])]
     if is_everywhere(labels) and len(set(numbers)) == len(numbers):
         lines = [(n, t[m.end() :] if m else t) for (n, t), m in zip(lines, labels, strict=True)]
     lists = [_BRACKETED.fullmatch(text) for _, text in lines]

@@ -40,6 +40,7 @@ def read(text: str, form: str | None = None) -> Reading[list[str]]:
 def _json(text: str) -> Reading[list[str]]:
     """A list of strings, in JSON or as Python prints it; or an object whose only member is one."""
     body = "\n".join(line for _, line in cells.lines_of(text) if not line.startswith(("# ", "//")))
+    body = re.sub(r"^\w+ *= *", "", body)  # A variable's name, as in a program.
     if not re.match(r"""[\[({]\s*["'\[{]|\[\s*\d+\s*,""", body):
         raise Misfit
     try:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from dominosweep.jobs.common.text.arguments import items_of
+from dominosweep.jobs.common.text.arguments import is_collection, items_of
 from dominosweep.jobs.dobble.decks.completion import Completion, complete
 from dominosweep.jobs.dobble.decks.pairs import Progress, bad_partners
 from dominosweep.pipeline.errors import BadInput
@@ -117,7 +117,7 @@ def check_deck(
 def _symbols_of(card: Iterable[Hashable], place: int) -> list[Hashable]:
     if place > MAX_CARDS:
         raise BadInput(f"The deck has more than the limit of {MAX_CARDS:,} cards.")
-    if isinstance(card, str | bytes) or not isinstance(card, Iterable):
+    if not is_collection(card):
         raise BadInput(f"Card {place} is {card!r:.40}. Give each card as a list of symbols.")
     symbols = list(islice(card, MAX_CARD_SIZE + 1))
     if not 0 < len(symbols) <= MAX_CARD_SIZE:

@@ -131,7 +131,7 @@ def read_rows(
     if gaps and len(counts) > 1:
         remarks.append(f"blanks as holes (first on line {gaps[0]})")
     height = len(rows)
-    width = max(place + 1 for _, row in rows for place, mark in enumerate(row) if mark)
+    width = _width(rows)
     if size is not None:
         if size[0] != height:
             raise _misfit(f"{size[0]} rows were announced and {height} found.")
@@ -157,8 +157,15 @@ def read_rows(
     return Reading(board, summary, _other_marks(counts, chosen), doubt=doubt if is_numbers else "")
 
 
+def _width(rows: list[Row]) -> int:
+    """The columns up to the last mark. A spreadsheet may save empty ones beyond it."""
+    return max(place + 1 for _, row in rows for place, mark in enumerate(row) if mark)
+
+
 def _other_marks(counts: Counter[str], chosen: set[str]) -> tuple[str, ...]:
     """A note, where some people use the marks the other way round."""
+    if chosen == {"0"}:
+        return ("'0' was read as a cell, beside blanks. If it marks holes, add --cells 1.",)
     if not (others := set(counts) - chosen) or (chosen and chosen != {"."}):
         return ()
     [other] = others
@@ -189,7 +196,7 @@ def _cell_marks(rows: list[Row], counts: Counter[str], cells: str | None) -> set
             f"Line {line_of(rarest)}: the mark {rarest!r} is one too many; a board has a mark for "
             "cells and one for holes. Correct it, or name the cells' marks with --cells MARKS."
         )
-    if counts == {"0": len(rows) * max(len(row) for _, row in rows)}:
+    if counts == {"0": len(rows) * _width(rows)}:
         return set()  # Zeros are cells only beside blanks, which are then the holes.
     if len(counts) == 1:
         return set(counts)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dominosweep.jobs.common.text.arguments import as_text, items_of
+from dominosweep.jobs.common.text.arguments import as_text, is_collection, items_of
 from dominosweep.jobs.common.text.forms import Fit, Misfit, Reading, choose, for_python
 from dominosweep.jobs.common.text.syntax import bracketed, json_problem, plain, unwrapped
 from dominosweep.jobs.tiling.single.board import Board, Cell, as_cell, check_area, named_board
@@ -71,7 +71,7 @@ def as_board(board: BoardLike) -> Board:
         return parse_board(board)
     expected = "a board. Give a name such as '8x8', or rows of 1 and 0; for a file, use read_board"
     rows = [
-        list(row) if isinstance(row, Iterable) and not isinstance(row, str) else row
+        list(row) if is_collection(row) or isinstance(row, bytes) else row
         for row in items_of(board, expected)
     ]
     if isinstance(board, Set):  # It has no order, so it cannot be rows.

@@ -64,3 +64,9 @@ def test_a_named_form_says_how_many_players_a_line_holds():
     assert parse_hands("1-2 2-3; 3-3", form="row") == [[(1, 2), (2, 3)], [(3, 3)]]
     assert parse_hands("1-2 2-3; 3-3", form="lines") == [[(1, 2), (2, 3), (3, 3)]]
     assert len(parse_hands("Bank: 1-2\nBo: 2-3", form="lines")) == 2
+
+
+@pytest.mark.parametrize("label", ["Board state", "History", "Boneyard left", "Score"])
+def test_a_line_about_the_game_is_no_third_player(label):
+    with pytest.raises(BadInput, match=f"line 3: '{label}' is"):
+        parse_hands(f"Ann: 1-2\nBob: 2-3\n{label}: 3-4")

@@ -175,3 +175,28 @@ def test_a_deck_reads_back_from_each_form(size, rng, lost):
         ("json", f"[{lines(bits, ',', '[{card}],')}]", numbers),
     ]:
         assert read(text).value.cards == read(text, form).value.cards == cards
+
+
+@pytest.mark.parametrize("marks", [("x", ""), ("x", " "), ("X", "."), ("1", ""), ("yes", "no")])
+@pytest.mark.parametrize(
+    ("separator", "form"),
+    [(",", "{card}"), (" ", "{card}"), (",", "c{n},{card}"), ("|", "|{card}|")],
+)
+def test_an_incidence_matrix_drawn_with_marks_is_refused_as_unclear(marks, separator, form):
+    rows = [[marks[str(symbol) not in card] for symbol in range(1, 8)] for card in CYCLIC]
+    with pytest.raises(BadInput, match="incidence matrix drawn with marks"):
+        read(lines(rows, separator, form))
+    assert len(read(lines(rows, separator, form), "lines").value.cards) == 7
+
+
+@pytest.mark.parametrize("symbols", ["1234567", "xo*+.-_", ["1", "11", "111", *"abcd"]])
+@pytest.mark.parametrize(
+    "form", ["({n}) {card}", "#{n} {card}", "Karte {n}: {card}", "{n} | {card}", '{n},"{card}"']
+)
+def test_a_cards_number_is_no_symbol_however_it_is_set_off(symbols, form):
+    cards = [[symbols[int(name) - 1] for name in card] for card in CYCLIC]
+    assert read(lines(cards, " ", form)).value.cards == cards
+
+
+def test_a_deck_may_be_copied_from_a_program():
+    assert read(f"deck = {CYCLIC}").value.cards == CYCLIC

@@ -24,6 +24,7 @@ from dominosweep.jobs.dobble.cli.word_file import read
         '```json\n{"words": [\u201ccafé\u201d, "top hat", "owl"]}\n```',
         '// ours\n["café", "top hat", "owl"]',
         "[café, top hat, owl]",
+        'words = ["café", "top hat", "owl"]',
         "| n | word |\n|---|---|\n| 1 | café |\n| 2 | top hat |\n| 3 | owl |",
         "# ours\ncafe\u0301\ntop hat\nCafé\nowl",
     ],

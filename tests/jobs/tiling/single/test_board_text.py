@@ -119,6 +119,9 @@ def test_a_grid_of_zeros_has_no_cells(text):
 
 def test_zeros_are_cells_if_blanks_are_the_holes_or_the_user_says_so():
     assert len(read("000\n0 0\n000").value.cells) == 8
+    assert "--cells 1" in read("000\n00").notes[0]
+    assert not read("000\n00", cells="1").value.cells
+    assert not read("0,0,,\n0,0,,\n,,,").value.cells
     assert "--cells 0" in read("00\n00").notes[0]
     assert len(read("00\n00", cells="0").value.cells) == 4
 
