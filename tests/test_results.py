@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import pytest
 
+import dominosweep
 from tests.harness import ROOT
 
 RECORD = runpy.run_path(ROOT / "results/record.py")
@@ -39,3 +40,11 @@ def test_the_deals_add_up():
     strict = [row for row in table("deals") if row["rules"] == "strict"]
     assert (strict[0]["deals"], strict[0]["classes"]) == ("40116600", "11034")
     assert int(strict[0]["wins"]) == sum(int(row["wins"]) for row in strict[1:])
+
+
+def test_the_flips_table_begins_with_what_its_job_finds(tmp_path):
+    job = str(ROOT / "results/flips.py")
+    made = dominosweep.sequence(job, {"rows,cols": "2..4"}, keep=False, results=tmp_path)
+    recorded = [list(map(int, row.values())) for row in table("flips")]
+    assert made.to_numpy().tolist() == recorded[:3]
+    assert all(boards == joined for _, _, boards, joined, *_ in recorded)

@@ -136,7 +136,7 @@ def _aggregate(
     """The sum, least or greatest value of each group. `member` has one row of each."""
     if op == "sum":
         return _sums(values, ids, len(member))
-    extremes = values[member]
+    extremes: NDArray[Any] = values[member]
     # fmin and fmax pass over NaN, which is how a float says that it has no value.
     (np.fmin if op == "least" else np.fmax).at(extremes, ids, values)
     return extremes

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from dominosweep.pipeline.files.kernel_cache import cached
@@ -19,6 +19,7 @@ from dominosweep.pipeline.files.kernel_cache import cached
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SOURCE_DIGEST = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+_leading_zeros = cast(Callable[[int], int], numbers.leading_zeros)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_GROUP = 8  # So that a row nearly always finds its group in the first slot it tries.
 _FIRST_SLOTS = 1 << 15
@@ -138,7 +139,7 @@ def _number(
     Each row of `known` has a group's word, first row and count. They are numbered from 1, since
     `table` holds 0 for an empty slot.
     """
-    last, shift = np.uint64(table.size - 1), np.uint64(leading_zeros(table.size) + 1)
+    last, shift = np.uint64(table.size - 1), np.uint64(_leading_zeros(table.size) + 1)
     for row in range(words.size):
         slot, word = (words[row] * _GOLDEN_RATIO) >> shift, np.int64(words[row])
         entry = table[slot]

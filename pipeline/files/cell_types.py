@@ -12,7 +12,12 @@ from dominosweep.pipeline.wording import parse_digits
 _WHOLE = r"[-+]?(?:0|[1-9][0-9]*)"
 _FRACTION = r"(?:{whole}{point}[0-9]*|[-+]?{point}[0-9]+|{whole}(?=e))(?:e[-+]?[0-9]+)?"
 _CELL = r"\s*(?:(?P<int>{whole})|(?P<float>{fraction}|nan|[-+]?inf)|(?P<bool>true|false))\s*"
-_ROUNDED = re.compile(r"\s*-?[1-9](?:[.,][0-9]+)?E\+(?:1[1-9]|[2-9][0-9])\s*")
+# Floats that may stand for other numbers, each with the reason.
+_DOUBTFUL = {
+    r"[1-9](?:[.,][0-9]{1,5})?E\+(?:1[1-9]|[2-9][0-9])": "as when a spreadsheet rounds an integer",
+    r"[0-9]{17,}[.,]0*": "which a float would round",
+}
+_GROUPED = {r"[1-9][0-9]{0,2}\.[0-9]{3}": "whose point may part thousands or decimals"}
 _EXACT_IN_A_FLOAT = 1 << 53
 _JSON_KINDS = {int: "int", float: "float", bool: "bool", str: "text"}
 
@@ -25,6 +30,10 @@ class Survey:
         # Spreadsheets part their cells with semicolons where the comma is the decimal point.
         fraction = _FRACTION.format(whole=_WHOLE, point="[.,]" if delimiter == ";" else r"\.")
         self._match = re.compile(_CELL.format(whole=_WHOLE, fraction=fraction), re.I).fullmatch
+        doubtful = _DOUBTFUL | (_GROUPED if delimiter == ";" else {})
+        choices = "|".join(f"({pattern})" for pattern in doubtful)
+        self._match_doubtful = re.compile(rf"\s*[-+]?(?:{choices})\s*").fullmatch
+        self._reasons, self._doubt = list(doubtful.values()), ""
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}  # Where each kind of cell first appears.
         self._least = self._greatest = 0
@@ -39,19 +48,22 @@ class Survey:
         self._counts += found
         for kind in found:
             self._remember(kind, cells, lines, kinds.index(kind))
-        for place, kind in (
-            enumerate(kinds) if ("text" if self._is_json else "float") in found else ()
-        ):
-            if kind == "float" and not self._is_json and _ROUNDED.fullmatch(cells[place]):
-                self._remember("rounded", cells, lines, place)
-            elif kind == "text" and self._is_json and re.search("[\ud800-\udfff]", cells[place]):
-                self._remember("other", cells, lines, place)
+        if self._is_json and "text" in found:
+            for place, cell in enumerate(cells):
+                if kinds[place] == "text" and re.search("[\ud800-\udfff]", cell):
+                    self._remember("other", cells, lines, place)
+        elif not self._is_json and "float" in found and not self._doubt:
+            for place, match in enumerate(map(self._match_doubtful, cells)):
+                if match and not self._doubt:
+                    self._remember("doubtful", cells, lines, place)
+                    reason = self._reasons[(match.lastindex or 0) - 1]
+                    self._doubt = f"{self._first['doubtful']}, {reason}"
         if "int" in found:
             whole = [cell for cell, kind in zip(cells, kinds, strict=True) if kind == "int"]
             values = whole if self._is_json else convert(whole, "bignum")
             self._least, self._greatest = min(self._least, *values), max(self._greatest, *values)
         if "other" in self._first:
-            raise BadInput(f"{self._first['other']}, which is not a number, a flag or valid text.")
+            raise BadInput(f"{self._first['other']}. A value is a number, a flag or text.")
 
     def _remember(self, kind: str, cells: Sequence[Any], lines: Sequence[int], place: int) -> None:
         cell = cells[place]
@@ -71,8 +83,8 @@ class Survey:
         if kinds <= {"int", "float"}:
             if max(self._greatest, -self._least) > _EXACT_IN_A_FLOAT:
                 doubt = f"{self._first['float']}, among integers that a float would round"
-            elif "rounded" in self._first and "int" in kinds:
-                doubt = f"{self._first['rounded']}, as when a spreadsheet rounds a long integer"
+            elif self._doubt:
+                doubt = self._doubt
             else:
                 return "float64", None
         else:

@@ -70,7 +70,7 @@ class _Reader:
                     if len(cells) < width or "".join(cells[width:]).strip():
                         raise BadInput(
                             f"line {ended} has {counted(len(cells), 'value')}, "
-                            f"but the first line names {counted(width, 'column')}."
+                            f"but the first line, which must be the header, has {width}."
                         )
                     del cells[width:]
                 yield ended, cells

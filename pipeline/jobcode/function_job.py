@@ -33,6 +33,7 @@ from dominosweep.pipeline.jobcode.user_function import (
 
 Decorator = Callable[[Function], Job[Any]]
 
+_BATCH_CHARACTERS = 1 << 24
 _ITEM = Column("item", "int64", "the item's index")
 
 
@@ -267,7 +268,8 @@ def _compiled_batches(
 def _batched(rows: Iterable[Row | None], columns: Sequence[Column]) -> Iterator[Batch]:
     """The rows as batches, often enough that a run can stop. None only lets time be checked."""
     pending: list[Row] = []
-    due = time.monotonic() + BATCH_SECONDS
+    due, characters = time.monotonic() + BATCH_SECONDS, 0
+    texts = [column.name for column in columns if column.type == "string"]
 
     def batch() -> Batch:
         return {column.name: [row[column.name] for row in pending] for column in columns}
@@ -275,7 +277,10 @@ def _batched(rows: Iterable[Row | None], columns: Sequence[Column]) -> Iterator[
     for row in rows:
         if row is not None:
             pending.append(row)
-        if len(pending) >= FIRST_BATCH_ROWS or time.monotonic() >= due:
+            for name in texts:
+                characters += len(row[name]) if isinstance(row[name], str) else 0
+        is_full = len(pending) >= FIRST_BATCH_ROWS or characters >= _BATCH_CHARACTERS
+        if is_full or time.monotonic() >= due:
             yield batch()
-            pending, due = [], time.monotonic() + BATCH_SECONDS
+            pending, due, characters = [], time.monotonic() + BATCH_SECONDS, 0
     yield batch()

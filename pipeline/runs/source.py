@@ -59,6 +59,7 @@ class Source:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Source":
         """The inverse of `to_json`."""
-        counts = {name: int(stored[name]) for name in ("rows", "rows_counted")}
-        columns = tuple(Column(**column) for column in stored["columns"])
-        return cls(**stored | counts | {"columns": columns})
+        counts: dict[str, Any] = {name: int(stored[name]) for name in ("rows", "rows_counted")}
+        stored = dict(stored)
+        columns = tuple(Column(**column) for column in stored.pop("columns"))
+        return cls(**stored | counts, columns=columns)

@@ -89,7 +89,7 @@ class Computation:
 
         if self.keep == NO_ROWS:
             for rows in (
-                self._rows(start, stop, tallied + packed) if job.fused_tally is None else ()
+                self._rows(start, stop, [*tallied, *packed]) if job.fused_tally is None else ()
             ):
                 count(rows)
             return

@@ -152,7 +152,9 @@ def _image(mask: np.uint64, symmetry: int, grid: Grid) -> np.uint64:
         mask = _mirrored(mask, grid)
     if symmetry & 2:
         mask = _upside_down(mask, grid)
-    return _transposed(mask, grid.cols) if symmetry & 4 else mask
+    if symmetry & 4:
+        mask = _transposed(mask, grid.cols)
+    return mask
 
 
 @kernel

@@ -5,12 +5,17 @@ cell of each vertical one. The search covers the lowest bare cell, across if it 
 down. So the highest bit of the two masks is the last domino laid, and they are the whole state.
 """
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
+from numba.cpython.unsafe import numbers
 
 from dominosweep.jobs.common.kernels.bits import ONE, ZERO
 from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.tiling.kernels.bitboard import Grid, touching
+
+_leading_zeros = cast(Callable[[np.uint64], int], numbers.leading_zeros)
 
 
 @kernel
@@ -27,7 +32,7 @@ def next_tiling(
         if stuck:
             if not across | down:
                 return False, ZERO, ZERO
-            cell = ONE << np.uint64(63 - np.int64(leading_zeros(across | down)))
+            cell = ONE << np.uint64(63 - np.int64(_leading_zeros(across | down)))
             if down & cell:
                 down ^= cell
                 bare |= cell | (cell << cols)

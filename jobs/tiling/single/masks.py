@@ -21,7 +21,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 @kernel
-def _checked_grid(mask: np.uint64, rows: int, cols: int) -> Grid:
+def _checked_grid(mask: np.uint64, rows: Any, cols: Any) -> Grid:
     if not (0 < rows <= 64 and 0 < cols <= 64 and rows * cols <= 64):
         raise ValueError("A mask's rectangle has from 1 to 64 cells.")
     if (mask >> ONE) >> np.uint64(rows * cols - 1):
@@ -63,7 +63,7 @@ def _of_masks(one: Callable[[np.uint64, Grid], Any], gives_mask: bool = False) -
             values = compiled_call(masks.ravel(), rows, cols).reshape(masks.shape)
             return values if values.ndim else int(values)
 
-        def named(implementation: F, role: str) -> F:
+        def named(implementation: Any, role: str) -> Any:
             # Cached machine code is linked by name, so no two of these may share one.
             implementation.__qualname__ = f"{signature.__name__}.{role}"
             return implementation

@@ -5,6 +5,9 @@ Numba computes in 64 bits, and makes a float of a value that may be signed or un
 wherever an operator's result is not Python's; with an unsigned operand, it finds out in 128 bits.
 """
 
+# Numba's compiler classes have no annotations, and its intrinsics have misleading ones.
+# mypy: disable-error-code="no-untyped-call, call-arg"
+
 import math
 import operator
 from typing import Any, ClassVar
@@ -27,7 +30,8 @@ _REPEATED = {
     operator.lshift: "shl",
     operator.rshift: "ashr",
 }
-_ROUNDING = (int, round, math.floor, math.ceil, math.trunc)
+_EXTREMES: tuple[Any, ...] = (min, max)
+_ROUNDING: tuple[Any, ...] = (int, round, math.floor, math.ceil, math.trunc)
 _LARGE = 9e18  # Just under 2^63.
 _SIGNED_AND_UNSIGNED = (
     "this mixes signed and unsigned integers, which Numba would turn into a float. "
@@ -57,7 +61,7 @@ class _RefusingFloats(lowering.Lower):
         if op in ("binop", "inplace_binop"):
             divides = value.fn in (operator.truediv, operator.itruediv)
             return [] if divides else [value.lhs, value.rhs]
-        if op == "call" and getattr(self.typeof(value.func.name), "typing_key", None) in (min, max):
+        if op == "call" and getattr(self.typeof(value.func.name), "typing_key", None) in _EXTREMES:
             return list(value.args)
         return []
 

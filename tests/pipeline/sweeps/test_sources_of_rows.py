@@ -103,6 +103,8 @@ def squares(n, power=2):
         (b"n,m\n1,2\n,4\n5,6\n", "line 3 has no value for 'n'"),
         (b"n\n1\n2\n#N/A\n", "line 4 has '#N/A'"),
         (b"n\n1\n1.23457E+18\n", "line 3 .* spreadsheet rounds"),
+        (b"n;m\n5;1\n1.200;2\n", "line 3 .* thousands or decimals"),
+        (b"n\n123456789012345678901.0\n", "line 2 .* would round"),
         (b"n\n0.5\n9007199254740993\n", "line 2 .* would round"),
         (b"n,m\n1,2\n3,caf\xe9\n", "line 3: this is not UTF-8"),
         (b"n,N\n1,2\n", "two columns"),
