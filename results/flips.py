@@ -3,6 +3,8 @@
 dominosweep run results/flips.py rows=6 cols=6 --keep "not joined"
 """
 
+# mypy: disable-error-code="assignment, call-overload"
+
 import numpy as np
 
 import dominosweep

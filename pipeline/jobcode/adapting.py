@@ -38,7 +38,7 @@ def over_source(job: Job[Any], source: Source, show: Show | None) -> Job[Any]:
     """The job with the source's rows as its items. Nothing is read yet."""
     if job.from_input is None:
         raise BadInput(f"{job.name} takes no input.")
-    read = (source_run if source.kind == "run" else source_file).read
+    read = source_run.read if source.kind == "run" else source_file.read
 
     def compute(params: Any, start: int, stop: int, wanted: Collection[str]) -> Iterator[Batch]:
         return read(source, [c for c in source.columns if c.name in wanted], start, stop)

@@ -67,7 +67,7 @@ def extended(base: Job[Any], function: Function, declared: Declaration) -> Job[A
     recipe = (base, function, declared.mode == "arrays", *([where] if where else ()))
     plotted = with_keys(declared.tally(Tally()), base.tally.by[:1] if is_subset else ())
     plots = [*default_plots(plotted, (*base.columns, *own)), *(() if is_subset else base.plots)]
-    changes = fields | {
+    changes: dict[str, Any] = fields | {
         "columns": (*base.columns, *own),
         "compute": with_recipe(compute, *recipe),
         "narrow": None,
@@ -90,7 +90,8 @@ def extended(base: Job[Any], function: Function, declared: Declaration) -> Job[A
         "unchecked": () if "reference" in options else (*base.unchecked, *(c.name for c in own)),
     }
     inherited = {name: getattr(base, name) for name in Job.__dataclass_fields__}
-    return Job(**inherited | changes | {**options, "tally": changes["tally"]})
+    settled: dict[str, Any] = {**inherited, **changes, **options, "tally": changes["tally"]}
+    return Job(**settled)
 
 
 def _check_against_source(

@@ -104,12 +104,13 @@ def function_job(
         if compiled and "reference" not in options:
             fields["reference"] = lambda params, item: filter(None, rows(params, item, item + 1))
             fields["unchecked"] = [column.name for column in own]
+        fields |= {**options, "tally": declared.tally(Tally())}
         return Job(
             params=model,
             columns=(_ITEM, *own),
             size=with_recipe(count, size),
             compute=with_recipe(compute, function),
-            **fields | options | {"tally": declared.tally(Tally())},
+            **fields,
         )
 
     return decorate

@@ -204,7 +204,7 @@ def _adapted(job: Job[Any], packed: PackedJob) -> Job[Any]:
     if key["key"] in _at_hand:
         return _at_hand[key["key"]]
     if source is not None:
-        job = adapting.over_source(job, source, source.drawing and _show(source.drawing))
+        job = adapting.over_source(job, source, _show(source.drawing) if source.drawing else None)
     return _keep_at_hand(key, adapting.with_added(job, packed["added"]))
 
 
