@@ -1,4 +1,4 @@
-"""How commands print."""
+"""Where commands put their results: standard output, or a file named by --output."""
 
 import contextlib
 import io

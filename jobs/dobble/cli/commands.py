@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option, Typer
 
 from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
-from dominosweep.pipeline.cli.output import output_path, print_json, replacing
+from dominosweep.pipeline.cli.output import output_path, print_json, replacing, save_picture
 from dominosweep.pipeline.errors import BadInput, note
 from dominosweep.pipeline.files.progress import share_shown
 from dominosweep.pipeline.files.text_file import user_path
@@ -124,7 +124,6 @@ def plot(
     """Draw a deck as a coloured grid and an incidence matrix. Up to 33 symbols a card."""
     path = output_path(output, ".png", ".svg")
     deck = _deck(symbols, cards, ("plot", MAX_PLOTTED))
-    from dominosweep.jobs.common.cli.picture_file import save_picture
     from dominosweep.jobs.dobble.cli.pictures import deck_figure
 
     save_picture(deck_figure(deck), path)

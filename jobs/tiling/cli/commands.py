@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.pipeline.cli.options import Json
-from dominosweep.pipeline.cli.output import output_path, print_json
+from dominosweep.pipeline.cli.output import output_path, print_json, save_picture
 from dominosweep.pipeline.errors import BadInput, note
 from dominosweep.pipeline.files.progress import share_shown
 from dominosweep.pipeline.wording import counted, digits, percent
@@ -167,6 +167,5 @@ def _saver(output: str | None) -> "Callable[[Figure], None] | None":
     if output is None:
         return None
     path = output_path(output, ".png", ".svg")
-    from dominosweep.jobs.common.cli.picture_file import save_picture
 
     return lambda figure: save_picture(figure, path)

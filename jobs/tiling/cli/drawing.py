@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from dominosweep.jobs.tiling.single.board import Board, Cell, Domino
 
-# By which of up, down, left and right have a line, as bits 0 to 3.
+# The character for a corner of the grid. Bits 0 to 3 of its index say whether a line leaves the
+# corner upwards, downwards, to the left and to the right.
 _JOINTS = " ╵╷│╴┘┐┤╶└┌├─┴┬┼"
 
 

@@ -47,7 +47,7 @@ class Chart:
 
     @property
     def is_named(self) -> bool:
-        """Whether x is words."""
+        """Whether the values of x are names rather than numbers."""
         return any(isinstance(row[0], str | bool) for row in self.rows)
 
 
@@ -133,7 +133,8 @@ def _draw_numbers(axes: Axes, chart: Chart) -> list[Any]:
     elif whole:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=_STEPS, min_n_ticks=1))
     axes.xaxis.set_major_formatter(FuncFormatter(_tick))
-    apart = all(x.is_integer() for x in xs) and len(set(xs)) == len(xs)  # Or bars would overlap.
+    # Bars are one unit wide, so they overlap unless they stand at distinct whole numbers.
+    apart = all(x.is_integer() for x in xs) and len(set(xs)) == len(xs)
     if plot.kind == "bar" and apart and max(xs) - min(xs) <= _MOST_BARS:
         width = 0.8 / len(series)
         return [
@@ -163,7 +164,7 @@ def _mark_values(axes: Axes, chart: Chart, sideways: bool) -> None:
     if chart.plot.log_y and values:
         axes.set(**{f"{name}scale": "log"})
         axis.set_minor_formatter("")
-        if max(values) < 10 * min(values):  # Or no power of ten would be in sight.
+        if max(values) < 10 * min(values):  # Widen the axis until it shows a power of ten.
             axes.set(**{f"{name}lim": (min(values) / 4, max(values) * 4)})
     elif min(values, default=0) >= 0:
         axes.set(**{f"{name}lim": (-0.03 * max(values, default=0) * (not axes.patches), None)})
