@@ -14,6 +14,7 @@ from dominosweep.pipeline.answers.report.page import _picture, _section, page
 from dominosweep.pipeline.contract import Plot, Trend
 from dominosweep.pipeline.data.keep import ALL_ROWS
 from dominosweep.pipeline.jobcode import registry
+from dominosweep.pipeline.jobcode.default_plots import default_plots
 from dominosweep.pipeline.runs.folder import rows_file, tally_file
 from dominosweep.pipeline.runs.manifest import MANIFEST
 from dominosweep.pipeline.runs.stored import open_named
@@ -75,6 +76,7 @@ def test_a_report_has_figures_plots_examples_coverage_and_provenance(stocked):
 
 
 SMALL = {
+    "advice": {"hand": "0-1 1-2 3-3", "players": 2, "double": 3, "hand_size": 3, "points": False},
     "circuits": {"double": 4},
     "deals": {"double": 3, "hand_size": 3, "rules": "block", "score": "points"},
     "decks": {"max_order": 6},
@@ -83,12 +85,16 @@ SMALL = {
     "polyominoes": {"cells": 8},
     "rectangles": {"max_cells": 30},
     "reductions": {"kind": "hamiltonian", "vertices": 4},
+    "shapes": {},
 }
 
 
 @pytest.mark.parametrize("name", registry.job_names())
-def test_every_job_draws_all_its_plots_and_some_examples(tmp_path, name):
-    [sweep] = prepare(name, SMALL.get(name, {"rows": 3, "cols": 4}), out=tmp_path)
+def test_every_job_draws_all_its_plots_and_some_examples(tmp_path, tmp_path_factory, name):
+    boards = tmp_path_factory.mktemp("input") / "boards.csv"
+    boards.write_text("board\nOO/OO\nOOO/.O.\n..O./OOOO/.O..\n")
+    params, source = SMALL.get(name, {"rows": 3, "cols": 4}), {"shapes": boards}.get(name)
+    [sweep] = prepare(name, params, out=tmp_path, from_=source)
     manifest, computation = sweep.manifest, Computation(sweep.job, sweep.params, ALL_ROWS)
     sweep.store.write(MANIFEST, replace(manifest, provenance=sweep.loaded.provenance).to_bytes())
     for part in range(manifest.parts):  # With no cluster, which would take seconds to start.
@@ -98,7 +104,8 @@ def test_every_job_draws_all_its_plots_and_some_examples(tmp_path, name):
             tally_file(part), computed.tally_file(manifest, part, sweep.loaded.code, "hash")
         )
     found = report_of(tmp_path)
-    assert len(found.pictures) == len(sweep.job.plots) > 0
+    plots = sweep.job.plots or default_plots(manifest.tally, manifest.columns)
+    assert len(found.pictures) == len(plots) > 0
     assert "The first" in found.text
 
 
