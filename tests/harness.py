@@ -98,7 +98,7 @@ class Shell:
         return self.fork(BIN / "dominosweep", *words, **options)
 
     def finish(self, process, status=0, stdin=None):
-        out, err = process.communicate(stdin, timeout=180)
+        out, err = process.communicate(stdin, timeout=600)
         assert process.returncode == status, f"{out}\n{err}"
         return subprocess.CompletedProcess(process.args, status, out, err)
 

@@ -65,12 +65,15 @@ def test_another_file_system_works_and_its_password_is_not_recorded(shell):
     run = dominosweep.run("boards", rows=2, cols=3, out="memory://somewhere/run")
     assert run.rows.to_pandas()["tilings"].sum() == 22
     assert dominosweep.open_run("memory://somewhere/run").figures["tileable"] == 18
-    script = (
-        "import sys, fsspec; from dominosweep.pipeline.cli import main;"
-        "url = 'memory://me:hunter2@host/run';"
-        "sys.argv[1:] = ['run', 'sample', '--out', url]; main._invoke();"
-        "print(fsspec.open(url + '/_manifest.json', 'r').open().read(), file=open('seen', 'w'))"
-    )
-    result = shell.python("-c", script)
+    script = """
+        import sys, fsspec, dominosweep.__main__
+        url = "memory://me:hunter2@host/run"
+        sys.argv[1:] = ["run", "sample", "--out", url]
+        try:
+            dominosweep.__main__.main()
+        finally:
+            fsspec.filesystem("memory").get_file(f"{url}/_manifest.json", "seen")
+    """
+    result = shell.python(shell.write("script.py", script))
     assert "hunter2" not in result.stdout + result.stderr + (shell / "seen").read_text()
     assert "***@host/run" in json.loads((shell / "seen").read_text())["provenance"]["command"]
