@@ -28,6 +28,8 @@ def test_the_examples_work(shell, page):
 
 
 def assert_shows(shown, printed):
+    """A run's size on disk varies, so it is not compared."""
+    shown, printed = (re.sub(r"stored, [\d.]+ [kM]?B", "stored", s) for s in (shown, printed))
     for passage in shown.split("  ...\n"):
         assert passage in printed
 
@@ -36,8 +38,7 @@ def test_make_sweep_prints_what_the_readme_shows(shell):
     [shown] = re.findall(r"^```text\n(.*?)^```", PAGES[0].read_text(), re.DOTALL | re.MULTILINE)
     recipe = subprocess.check_output(["make", "--dry-run", "sweep"], cwd=ROOT, text=True)
     [config] = re.findall(r"dominosweep run (\S+)", recipe)
-    printed = shell.run("run", ROOT / config).stdout
-    assert_shows(*(re.sub(r"[\d.]+ kB", "", text) for text in (shown, printed)))
+    assert_shows(shown, shell.run("run", ROOT / config).stdout)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -82,7 +82,7 @@ def mine(n):
     ("source", "message"),
     [
         (FUNCTION.format("{'a': 1, 'c': True}"), "returned the columns a, c, but declares"),
-        (FUNCTION.format("1, True"), "returned a tuple"),
+        (FUNCTION.format("1, True, 3"), "returned a tuple of 3"),
         (FUNCTION.format("1 +"), "mine.py, line 4: SyntaxError"),
         ("x = 1\nimport nonesuch", "mine.py, line 2: ModuleNotFoundError"),
         ("x = 1", "defines no job"),
@@ -139,7 +139,8 @@ def test_a_column_added_to_boards_keeps_its_figures_and_reference(tmp_path, arra
     expected = [
         row for mask in range(16) for row in holed.reference(holed.params(rows=2, cols=2), mask)
     ]
-    assert rows_of(holed, rows=2, cols=2) == expected
+    names = [column.name for column in holed.columns]  # The reference adds the optional ones.
+    assert rows_of(holed, rows=2, cols=2) == [{k: row[k] for k in names} for row in expected]
 
 
 def test_an_extension_of_boards_counts_its_kernels_as_code(tmp_path):
