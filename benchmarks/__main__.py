@@ -19,6 +19,7 @@ TITLES = {
     "advice": "Hidden hands",
     "dobble": "Dobble",
     "answers": "Conditions and queries",
+    "sequences": "Grids and sequences",
     "reproduce": "Reproducing the published figures",
     "scale": "Scale",
 }

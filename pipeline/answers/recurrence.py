@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_poly, fmpz_mod_poly_ctx
 
@@ -103,7 +104,7 @@ def _numerator(values: Sequence[int], coefficients: Sequence[fmpq]) -> fmpq_poly
 def _describe(values: list[int], first: int, found: Sequence[fmpq], spare: int) -> Recurrence:
     numerator, denominator = _numerator(values, found), _denominator(found)
     coefficients = tuple(-each for each in _fractions(denominator)[1:])
-    roots = fmpq_poly(denominator.coeffs()[::-1]).numer().complex_roots()
+    roots: list[Any] = fmpq_poly(denominator.coeffs()[::-1]).numer().complex_roots()
     return Recurrence(
         coefficients=coefficients,
         start=first + max(numerator.degree() + 1, len(coefficients)),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dominosweep.pipeline.answers.sequence import Result, Terms
+from dominosweep.pipeline.answers.status import state_json
 from dominosweep.pipeline.cli import state
 from dominosweep.pipeline.cli.options import SweepOptions
 from dominosweep.pipeline.cli.output import print_columns, results_only
@@ -65,7 +66,7 @@ def point_json(sweep: Sweep, result: Result) -> dict[str, Any]:
     if isinstance(result, SweepError):
         with contextlib.suppress(SweepError):
             if run := open_at(sweep.store):
-                return state.state_json(run) | {"figures": {}, "error": str(result)}
+                return state_json(run) | {"figures": {}, "error": str(result)}
         return sweep_json(sweep) | {"figures": {}, "error": str(result)}
     return state.summary_json(result)
 

@@ -179,6 +179,6 @@ def _list_grid(given: options.SweepOptions, as_json: bool) -> None:
     if as_json:
         print_json({"runs": states, "unreadable": []})
     else:
-        complete = sum(state["complete"] for state in states)
+        complete = sum(bool(state["complete"]) for state in states)
         print(f"{complete:,} of {len(states):,} runs are complete:")
         print_columns(lines, right=[2])

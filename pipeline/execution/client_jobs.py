@@ -56,7 +56,7 @@ class ClientJobs:
 
         kept = {k: v for k, v in profile.options.items() if k not in _WORKERS_RESOURCES}
         memory = min(parse_bytes(batch_options(profile, threads=True)["memory"]), _CLIENT_BYTES)
-        own = {"cores": 1, "processes": 1, "memory": memory, "security": False}
+        own: dict[str, object] = {"cores": 1, "processes": 1, "memory": memory, "security": False}
         own["job_name"] = f"{kept.get('job_name', 'dominosweep')}-client"
         options = batch_options(replace(profile, options=kept | own | profile.client), threads=True)
         if earlier := self.listed():

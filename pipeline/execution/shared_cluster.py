@@ -52,7 +52,7 @@ class SharedCluster:
     def workers(self) -> "Workers | None":
         """What was last seen of the workers, if there is a cluster."""
         dispatcher = self._dispatcher
-        return dispatcher and dispatcher.workers
+        return dispatcher.workers if dispatcher else None
 
     def close(self) -> None:
         """Let go of the cluster, and shut it down if it was started here."""

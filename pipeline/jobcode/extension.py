@@ -77,6 +77,7 @@ def extended(base: Job[Any], function: Function, declared: Declaration) -> Job[A
         "meanings": {"rows": f"pass {' '.join(where.split())}"} if where else base.meanings,
         "known": () if is_subset or {"tally", "figures"} & set(options) else base.known,
         "version": None,
+        "grows": None if base.grows in names else base.grows,
         "claims": (),
         "example": declared.example,
         "plots": plots if "tally" not in options and (is_subset or base.plots) else (),

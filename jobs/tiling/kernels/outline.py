@@ -142,7 +142,7 @@ def _transposed(mask: np.uint64, side: int) -> np.uint64:
         above = (diagonal << np.uint64(k)) & ((ONE << np.uint64(side * (side - k))) - ONE)
         shift = np.uint64(k * (side - 1))
         image |= ((mask & above) << shift) | ((mask >> shift) & above)
-    return image
+    return np.uint64(image)
 
 
 @kernel

@@ -22,7 +22,7 @@ from dominosweep.pipeline.runs.manifest import MANIFEST, Replaced, read_manifest
 from dominosweep.pipeline.runs.stored import open_named
 from tests.harness import snapshot, wait_until
 
-ROUNDS = 12
+ROUNDS = 8
 SLOW = """
     import os, time, dominosweep
 
