@@ -30,7 +30,7 @@ def _become(words, folder, env, output):
     os.environ.clear()
     os.environ.update(env)
     for number, ending in ((1, "out"), (2, "err")):
-        os.dup2(os.open(f"{output}.{ending}", os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
+        os.dup2(os.open(f"{output}.{ending}", os.O_WRONLY | os.O_APPEND), number)
     if words[0] == "dominosweep":  # It hides only those of Dask's loggers that it sees made.
         for name in ("distributed", "distributed.client", "tornado.application", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
@@ -41,6 +41,8 @@ def _become(words, folder, env, output):
 def fork(words, folder, env, output):
     """Start a program. What it prints goes to OUTPUT.out and OUTPUT.err."""
     words = list(map(str, words))
+    for ending in ("out", "err"):  # Here, since it may be killed before it does anything.
+        Path(f"{output}.{ending}").touch()
     process = _FORKS.Process(target=_become, args=(words, folder, env, output))
     process.start()
     process.output = output

@@ -156,7 +156,7 @@ class Trial:
         was_hit = client.is_alive() and self.send(
             client.pid, name, os.killpg if name == "hang-up" else os.kill
         )
-        if name != "suspend":
+        if was_hit and name != "suspend":
             client.join(PATIENCE_SECONDS)
         return was_hit
 
