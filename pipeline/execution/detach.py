@@ -88,14 +88,15 @@ def detach_if_asked(runner: Runner, sweeps: Sequence[Sweep]) -> bool:
     unfinished = [n for n, run in enumerate(runs) if run is None or not run.inventory.complete]
     if not unfinished:
         return False
-    first = runs[unfinished[0]]
-    if first and runner.shard is None and live_clients(activities(first.store)):
-        note(f"{first.store.shown} is running already. To change how, stop it first.")
+    stores = [sweeps[number].store for number in unfinished]
+    may_be_running = runner.shard is None and all(runs[number] for number in unfinished)
+    if may_be_running and all(live_clients(activities(store)) for store in stores):
+        note(f"{stores[0].shown} is running already. To change how, stop it first.")
         return True
     profile = read_profile(placement.profile) if placement.profile else None
     profile = profile if profile is not None and profile.is_batch else None
     client = runner.activity(sweeps[0])
-    client.log = f"{sweeps[unfinished[0]].store.shown}/{HISTORY}/{client.client}.log"
+    client.log = f"{stores[0].shown}/{HISTORY}/{client.client}.log"
     none = cast(Any, None)
     handover = Handover(
         client=client,

@@ -71,9 +71,12 @@ class Heartbeat:
         turn = deque(self._records)
         while not self._ended.wait(BEAT_SECONDS):
             for _ in range(min(len(turn), _RUNS_A_BEAT)):
-                if not (ledger := turn.popleft()).is_finished:
-                    turn.append(ledger)
-                    with contextlib.suppress(SweepError):
+                ledger = turn.popleft()
+                with contextlib.suppress(SweepError):
+                    if ledger.is_finished:  # A request to stop would no longer be seen there.
+                        ledger.run.store.remove([self._records[ledger].file])
+                    else:
+                        turn.append(ledger)
                         self._visit(ledger)
 
     def _visit(self, ledger: Ledger) -> None:

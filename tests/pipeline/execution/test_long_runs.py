@@ -77,6 +77,24 @@ def test_a_grid_is_detached_from_python_and_stopped_as_one(shell):
     wait_until(lambda: not working_in(shell.folder))
 
 
+def test_a_grid_is_started_though_its_first_point_is_running_already(shell):
+    script = """if True:
+        import time, dominosweep
+        @dominosweep.function_job(size=lambda n: n, columns={"one": int})
+        def slow(item, n: int):
+            time.sleep(600 * (n == 1))
+            return {"one": 1}
+        dominosweep.run(slow, n=1, workers=1, detach=True)
+        dominosweep.run(slow, n=range(1, 3), workers=2, detach=True)
+    """
+    shell.python("-c", script)
+    wait_until(lambda: status(shell, "slow_n_2")["complete"])
+    # The client no longer looks in a finished point for a request to stop, so it leaves no record.
+    wait_until(lambda: not activities(DiskStore(shell / "results/slow_n_2")))
+    assert dominosweep.stop(shell / "results/slow_n_2") == 0
+    assert dominosweep.stop(shell / "results/slow_n_1") == 2
+
+
 def test_a_detached_client_that_cannot_start_says_why_and_loses_nothing(stocked, sample_tables):
     words = (*RUN, "--fresh", "--detach", "--wait", 0.1, "--scheduler", f"127.0.0.1:{free_port()}")
     assert "Cannot reach the scheduler" in stocked.run(*words, status=1).stderr
