@@ -10,6 +10,7 @@ from dominosweep.pipeline.wording import parse_digits
 
 # A leading zero, as in 007, marks text.
 _WHOLE = r"[-+]?(?:0|[1-9][0-9]*)"
+_ALL_WHOLE = re.compile(f"{_WHOLE}(?:,{_WHOLE})*+").fullmatch
 _FRACTION = r"(?:{whole}{point}[0-9]*|[-+]?{point}[0-9]+|{whole}(?=e))(?:e[-+]?[0-9]+)?"
 _CELL = r"\s*(?:(?P<int>{whole})|(?P<float>{fraction}|nan|[-+]?inf)|(?P<bool>true|false))\s*"
 # Floats that may stand for other numbers, each with the reason.
@@ -42,6 +43,8 @@ class Survey:
         """Take in more cells, with the line of each."""
         if self._is_json:
             kinds = [_JSON_KINDS.get(type(cell), "other") for cell in cells]
+        elif (joined := ",".join(cells)).count(",") < len(cells) and _ALL_WHOLE(joined):
+            kinds = ["int"] * len(cells)
         else:
             kinds = [(m.lastgroup or "") if m else "text" for m in map(self._match, cells)]
         found = Counter(kinds)
@@ -107,4 +110,4 @@ def convert(cells: Sequence[str], kind: str) -> list[Any]:
         return [cell.strip().lower() == "true" for cell in cells]
     if kind == "float64":
         return [float(cell.replace(",", ".")) for cell in cells]
-    return [int(cell) if len(cell) < 100 else parse_digits(cell) for cell in cells]
+    return list(map(int if max(map(len, cells), default=0) < 100 else parse_digits, cells))

@@ -7,10 +7,11 @@ import contextlib
 import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any, TypedDict
 
@@ -42,44 +43,63 @@ class Layout(TypedDict):
 
 @dataclass
 class _Reader:
-    """Yields a file's rows from where it stands, each with the number of its last line."""
+    """Reads a file's rows from where it stands."""
 
     file: IO[str]
     layout: Layout
     line: int = 0
-    """How many lines come before."""
-    rows: Iterator[tuple[int, Sequence[Any]]] = field(init=False)
+    """How many lines have been read."""
 
-    def __post_init__(self) -> None:
-        self.rows = self._csv_rows() if self.layout["delimiter"] else self._json_rows()
+    def take(self, count: int) -> tuple[Sequence[int], list[Sequence[Any]]]:
+        """The next rows, and the number of the last line of each. Fewer only at the end."""
+        lines, is_csv = list(islice(self._lines(), count)), bool(self.layout["delimiter"])
+        if is_csv and (regular := self._one_row_to_a_line(lines)):
+            self.line += len(lines)
+            return range(self.line - len(lines) + 1, self.line + 1), regular
+        read = self._csv_rows if is_csv else self._json_rows
+        found = [(self.line, row) for row in islice(read(chain(lines, self._lines())), count)]
+        return [line for line, _ in found], [row for _, row in found]
+
+    def _one_row_to_a_line(self, lines: list[str]) -> list[Sequence[Any]] | None:
+        """The usual case, with no Python code for each row. The garbage collector skips tuples."""
+        try:
+            rows: list[Sequence[Any]] = list(map(tuple, self._csv_reader(lines)))
+        except csv.Error:
+            return None
+        width = len(self.layout["names"])
+        is_regular = width and len(rows) == len(lines) and set(map(len, rows)) == {width}
+        return rows if is_regular and all(map(str.strip, _column(rows, 0))) else None
+
+    def _csv_reader(self, lines: Iterable[str]) -> Any:
+        delimiter, padded = self.layout["delimiter"], self.layout["padded"]
+        return csv.reader(lines, strict=True, delimiter=delimiter, skipinitialspace=padded)
 
     def _lines(self) -> Iterator[str]:
         """Iterating over the file itself would disable `tell`. No form takes a line cut short."""
         return iter(partial(self.file.readline, _LONGEST_LINE), "")
 
-    def _csv_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
-        layout, names, ended = self.layout, self.layout["names"], self.line
-        options: Any = {"delimiter": layout["delimiter"], "skipinitialspace": layout["padded"]}
-        reader = csv.reader(self._lines(), strict=True, **options)
+    def _csv_rows(self, lines: Iterable[str]) -> Iterator[Sequence[Any]]:
+        names, before, reader = self.layout["names"], self.line, self._csv_reader(lines)
         try:
             for cells in reader:
-                ended, width = self.line + reader.line_num, len(names) or len(cells)
+                self.line, width = before + reader.line_num, len(names) or len(cells)
                 if not (cells and (cells[0].strip() or "".join(cells).strip())):
                     continue
                 if len(cells) != width:
                     if len(cells) < width or "".join(cells[width:]).strip():
                         raise BadInput(
-                            f"line {ended} has {counted(len(cells), 'value')}, "
+                            f"line {self.line} has {counted(len(cells), 'value')}, "
                             f"but the first line, which must be the header, has {width}."
                         )
                     del cells[width:]
-                yield ended, cells
+                yield cells
         except csv.Error as error:
-            raise BadInput(f"line {ended + 1}: {error}. Check its quotation marks.") from None
+            raise BadInput(f"line {self.line + 1}: {error}. Check its quotation marks.") from None
 
-    def _json_rows(self) -> Iterator[tuple[int, Sequence[Any]]]:
+    def _json_rows(self, lines: Iterable[str]) -> Iterator[Sequence[Any]]:
         names = self.layout["names"]
-        for line, text in enumerate(self._lines(), self.line + 1):
+        for line, text in enumerate(lines, self.line + 1):
+            self.line = line
             if text.isspace():
                 continue
             try:
@@ -91,7 +111,11 @@ class _Reader:
             names += [] if names else row
             if row.keys() != set(names):
                 raise BadInput(f"line {line} has the keys {[*row]}, but the first has {names}.")
-            yield line, [row[name] for name in names]
+            yield [row[name] for name in names]
+
+
+def _column(rows: Sequence[Sequence[Any]], place: int) -> list[Any]:
+    return list(map(itemgetter(place), rows))
 
 
 @contextlib.contextmanager
@@ -130,7 +154,7 @@ def _begin(file: IO[str], encoding: str) -> _Reader:
     )
     reader = _Reader(file, layout, skipped)
     if delimiter:
-        layout["names"] += [name.strip() for name in next(reader.rows, (0, ()))[1]]
+        layout["names"] += [name.strip() for header in reader.take(1)[1] for name in header]
         while layout["names"] and not layout["names"][-1]:
             layout["names"].pop()
     return reader
@@ -146,16 +170,16 @@ def survey(path: Path) -> tuple[Layout, int, list[Survey]]:
         surveys: list[Survey] = []
         while True:
             mark = str(file.tell())
-            if not (chunk := list(islice(reader.rows, _CHUNK_ROWS))):
+            lines, chunk = reader.take(_CHUNK_ROWS)
+            if not chunk:
                 return layout, rows, surveys
             if rows % layout["stride"] == 0:
                 layout["marks"].append(mark)
             if len(layout["marks"]) > _MOST_MARKS:
                 layout["marks"], layout["stride"] = layout["marks"][::2], 2 * layout["stride"]
             surveys = surveys or [Survey(name, layout["delimiter"]) for name in layout["names"]]
-            lines, cells = zip(*chunk, strict=True)
-            for each, values in zip(surveys, zip(*cells, strict=True), strict=True):
-                each.add(values, lines)
+            for place, each in enumerate(surveys):
+                each.add(_column(chunk, place), lines)
             rows += len(chunk)
 
 
@@ -166,9 +190,13 @@ def read_rows(
     mark, skipped = divmod(start, layout["stride"])
     with _opened(path, layout["encoding"]) as file:
         file.seek(int(layout["marks"][mark]))
-        rows = islice(_Reader(file, layout).rows, skipped, skipped + stop - start)
-        while chunk := [cells for _, cells in islice(rows, _CHUNK_ROWS)]:
+        reader = _Reader(file, layout)
+        for first in range(0, skipped, _CHUNK_ROWS):
+            reader.take(min(_CHUNK_ROWS, skipped - first))
+        for first in range(start, stop, _CHUNK_ROWS):
+            _, chunk = reader.take(min(_CHUNK_ROWS, stop - first))
+            cells = {column: _column(chunk, place) for place, column in enumerate(columns)}
             yield {
-                column.name: convert(values, column.type) if layout["delimiter"] else list(values)
-                for column, values in zip(columns, zip(*chunk, strict=True), strict=True)
+                column.name: convert(values, column.type) if layout["delimiter"] else values
+                for column, values in cells.items()
             }

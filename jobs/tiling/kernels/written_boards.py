@@ -8,6 +8,8 @@ from dominosweep.jobs.common.kernels.jit import kernel
 from dominosweep.jobs.tiling.kernels import bitboard, outline
 from dominosweep.jobs.tiling.kernels.bitboard import Grid
 
+Counts = NDArray[np.uint32]
+
 FACTS = (
     "cells",
     "imbalance",
@@ -30,7 +32,7 @@ def describe_boards(
 
     Return which boards were done: the grids of `O` and `.` that have at most 64 positions.
     """
-    done, scratch = np.zeros(ends.size, np.bool_), np.zeros((4, 1 << 8), np.int64)
+    done, scratch = np.zeros(ends.size, np.bool_), np.empty((2, 1 << 8), np.uint32)
     for board in range(ends.size):
         mask, rows, cols = _parse(text[ends[board - 1] if board else 0 : ends[board]])
         if not rows:
@@ -39,12 +41,45 @@ def describe_boards(
         out[0], out[1] = popcount(mask), bitboard.imbalance(mask, grid)
         out[2], out[3] = bitboard.count_components(mask, grid), bitboard.count_leaves(mask, grid)
         out[4] = out[1] == 0 and bitboard.passes_component_test(mask, grid)
-        out[5] = bitboard.count_tilings(mask, grid, scratch) if out[4] else 0
+        out[5] = _count_tilings(mask, grid, scratch[0], scratch[1]) if out[4] else 0
         if with_outline:
             out[6], out[7] = outline.count_holes(mask, grid), outline.perimeter(mask, grid)
             out[8] = _shape_symmetries(mask, grid)
         done[board] = True
     return done
+
+
+@kernel
+def _count_tilings(mask: np.uint64, grid: Grid, now: Counts, then: Counts) -> int:
+    """The broken-profile program of `bitboard.cover_cells`, on every frontier, reached or not.
+
+    That leaves it no branch, so it runs in vector registers, and is the faster on a full board.
+    Sums may wrap, but the last fits: no board of 64 cells has 2^24 tilings.
+    """
+    rows, cols = grid.rows, grid.cols
+    lines, width, down, right = (rows, cols, cols, 1) if cols <= rows else (cols, rows, 1, cols)
+    quarter = 1 << (max(width, 2) - 2)  # A single line is given an empty one beside it.
+    now[: 4 * quarter] = 0
+    now[0] = 1
+    for line in range(lines):
+        for col in range(max(width, 2)):
+            present = col < width and (mask >> np.uint64(line * down + col * right)) & ONE != 0
+            _cover_cell(now, then, np.uint64(quarter), present, col + 1 < width)
+            now, then = then, now
+    return int(now[0])
+
+
+@kernel
+def _cover_cell(now: Counts, then: Counts, quarter: np.uint64, present: bool, right: bool) -> None:
+    """Pass one position, which is a frontier's top bit. If it is absent, nothing may cover it."""
+    here, gone = np.uint32(-np.int64(present)), np.uint32(-np.int64(not present))
+    across, half = np.uint32(-np.int64(present and right)), quarter + quarter
+    for low in range(half):
+        bare, covered = now[low], now[half + low]
+        then[low + low], then[low + low + ONE] = (covered & here) | (bare & gone), bare & here
+    for low in range(quarter):
+        then[half + low + low] += now[low] & across
+        then[half + low + low + ONE] += ZERO  # With no gap in the writes, they are vectorised.
 
 
 @kernel
