@@ -256,6 +256,9 @@ class Job(Generic[P]):
     """By default, the rows by each key of the tally."""
     trend: Trend | None = None
 
+    _original: tuple[Any, ...] = field(default=(), repr=False, compare=False)
+    """Through `dataclasses.replace`: the `compute`, `narrow` and `packed` of the job copied."""
+
     def __post_init__(self) -> None:
         _check_name("job", self.name)
         if not (isinstance(self.params, type) and issubclass(self.params, BaseModel)):
@@ -266,6 +269,7 @@ class Job(Generic[P]):
         object.__setattr__(self, "optional", tuple(self.optional))
         if not all(isinstance(each, Column) for each in self.optional):
             raise BadInput(f"The optional columns of job {self.name!r} must be Column values.")
+        self._drop_what_describes_another_compute()
         tally = self.tally
         self._check_distinct("rows", [column.name for column in (*self.columns, *self.optional)])
         self._check_distinct(
@@ -275,6 +279,21 @@ class Job(Generic[P]):
         self._check_use("group by", tally.by, ("bool", "string", *INTEGER_TYPES))
         self._check_use("sum exactly", tally.sums, ("bool", *INTEGER_TYPES))
         self._check_use("compare", [*tally.least, *tally.greatest], ("float64", *INTEGER_TYPES))
+
+    def _drop_what_describes_another_compute(self) -> None:
+        """A copy with its own `compute` must not get its rows or keys by the original's shortcuts.
+
+        Its own columns also take precedence over the original's optional ones.
+        """
+        if self._original and self.compute is not self._original[0]:
+            if self.narrow is self._original[1]:
+                object.__setattr__(self, "narrow", None)
+            if self.packed is self._original[2]:
+                object.__setattr__(self, "packed", ())
+            taken = {column.name.lower() for column in self.columns}
+            free = tuple(column for column in self.optional if column.name.lower() not in taken)
+            object.__setattr__(self, "optional", free)
+        object.__setattr__(self, "_original", (self.compute, self.narrow, self.packed))
 
     def _check_distinct(self, table: str, names: Sequence[str]) -> None:
         lowered = [name.lower() for name in names]  # SQL ignores case.

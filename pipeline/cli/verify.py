@@ -2,19 +2,20 @@
 
 import random
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
 from dominosweep.pipeline.cli import options
 from dominosweep.pipeline.cli.output import command_line, print_json, results_only
-from dominosweep.pipeline.errors import BadInput, RunFailed, note
+from dominosweep.pipeline.errors import BadInput, RunFailed, SourceChanged, note
 
 if TYPE_CHECKING:
     from dominosweep.pipeline.answers.verify import Findings
     from dominosweep.pipeline.contract import Job
     from dominosweep.pipeline.jobcode.loading import LoadedJob
+    from dominosweep.pipeline.runs.source import Source
     from dominosweep.pipeline.runs.stored import StoredRun
 
 _LISTED = 20
@@ -27,6 +28,9 @@ def verify(
     seed: Annotated[int | None, Option(metavar="N", help="Fixes the sample; else random.")] = None,
     job: Annotated[
         str | None, Option(metavar="FILE.py", help="The job's file, if it was run elsewhere.")
+    ] = None,
+    from_: Annotated[
+        str | None, Option("--from", metavar="RUN|FILE", help="The run's input, if it has moved.")
     ] = None,
     results: options.Results = None,
     allow_code_change: options.AllowCodeChange = False,
@@ -48,7 +52,7 @@ def verify(
     seed = random.randrange(10**6) if seed is None else seed
     stored, repaired = open_named(run, results, checksums=True), []
     with results_only():
-        loaded = _job(stored, job)
+        loaded = _job(stored, job, _source(stored, from_, results, sample > 0 or repair))
         checker = stored.bind(loaded.job) if loaded else None
         findings = check(stored, checker, sample, seed)
         if repair and (findings.damaged or findings.strays) and not findings.disagreements:
@@ -83,15 +87,37 @@ def verify(
         raise Exit(1)
 
 
-def _job(run: "StoredRun", file: str | None) -> "LoadedJob | None":
+def _source(
+    run: "StoredRun", given: str | None, results: str | None, is_needed: bool
+) -> "Source | None":
+    """The run's input, where it lies now."""
+    from dominosweep.pipeline.jobcode.adapting import check_source
+    from dominosweep.pipeline.sweeps.input_rows import open_source
+
+    source = run.manifest.source
+    if given is not None:
+        found = open_source(given, results)
+        if source is None or found.sha256 != source.sha256:
+            raise BadInput(f"{given} is not the input that {run.store.shown} was made from.")
+        return found
+    if source is not None and is_needed:
+        try:
+            check_source(source)
+        except SourceChanged:
+            raise BadInput(
+                f"The input of {run.store.shown} has changed, or is not at {source.location}. "
+                "Name its new place with --from, or check only the run's files with --sample 0."
+            ) from None
+    return source
+
+
+def _job(run: "StoredRun", file: str | None, source: "Source | None") -> "LoadedJob | None":
     from dominosweep.pipeline.jobcode import loading
 
     if file:
-        found: LoadedJob | None = loading.load(file).adapted(
-            run.manifest.added, run.manifest.source
-        )
+        found: LoadedJob | None = loading.load(file).adapted(run.manifest.added, source)
     else:
-        found = loading.recall(run.manifest, run.inventory.code_hashes)
+        found = loading.recall(replace(run.manifest, source=source), run.inventory.code_hashes)
     if found is not None and run.bind(found.job) is None:
         if file:
             raise BadInput(f"{file} is not the job of {run.store.shown}, or its columns changed.")

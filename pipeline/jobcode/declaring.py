@@ -105,7 +105,7 @@ def declare(
     if stray:
         problem = "parentheses" if callable(stray[0]) else "keywords"
         raise BadInput(f"{decorator} needs {problem}, as in {usage}")
-    fields = [each.name for each in dataclasses.fields(Job) if each.name not in fixed]
+    fields = [each.name for each in dataclasses.fields(Job) if each.repr and each.name not in fixed]
     for key, value in options.items():
         if key not in fields:
             known = [

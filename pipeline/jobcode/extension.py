@@ -70,6 +70,7 @@ def extended(base: Job[Any], function: Function, declared: Declaration) -> Job[A
     changes: dict[str, Any] = fields | {
         "columns": (*base.columns, *own),
         "compute": with_recipe(compute, *recipe),
+        "_original": (),
         "narrow": None,
         "packed": () if "compute" in options else base.packed,
         "tally": declared.tally(base.tally),

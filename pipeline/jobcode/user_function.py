@@ -111,12 +111,13 @@ class UserFunction:
                 self._loop = loop.Loop(self._function, varies, self._columns, self._may_give_no_row)
         state, outputs = self._loop.run([values[name] for name in self._names], rows)
         arrays = {column.name: each for column, each in zip(self._columns, outputs, strict=True)}
-        if not state.any():
+        if not np.count_nonzero(state):
             return arrays, None
         has_row, exact = state != loop.NO_ROW, {}
         for place in np.flatnonzero(state == loop.NEEDS_PYTHON).tolist():
             try:
-                result = self.one_row(self._row_at(values, place))
+                with np.errstate(over="raise"):  # An element of an array wraps in Python too.
+                    result = self.one_row(self._row_at(values, place))
                 has_row[place] = result is not None or not self._may_give_no_row
                 if has_row[place]:
                     exact[place] = as_row(result, self._columns)

@@ -87,7 +87,12 @@ def prepare(
         loaded = loading.load(value or request.job)
         options = dict(unless_parameters or {})
         own = {k: options.pop(k) for k in list(options) if k in loaded.job.params.model_fields}
-        source = _source(loaded.job, request, options.pop("from_", from_), results)
+        try:
+            source = _source(loaded.job, request, options.pop("from_", from_), results)
+        except SweepError:
+            if from_ is None and loaded.job.from_input is not None:
+                _refuse_own_sweep(request, requests, sweeps)
+            raise
         added = _added(request.add, options.pop("add", add))
         loaded = loaded.adapted(added, source)
         added = [column.name for column in loaded.job.columns if column.name in added]
@@ -149,6 +154,16 @@ def _source(job: Job[Any], request: Request, given: Any, results: Location | Non
     if not isinstance(given, str | os.PathLike):
         raise BadInput(f"--from takes a run, or the name of a file, not {given!r:.60}.")
     return input_rows.open_source(given, results)
+
+
+def _refuse_own_sweep(request: Request, requests: list[Request], earlier: list[Sweep]) -> None:
+    """Explain an input that cannot be read because the same config has yet to make it."""
+    names = {each.name for each in requests if each is not request}
+    if request.source and PurePath(request.source).name in names | {s.store.name for s in earlier}:
+        raise BadInput(
+            f"from = {request.source!r} is a sweep of the same config, and an input must be "
+            "finished before any sweep starts. Put the later stage in a config of its own."
+        )
 
 
 def _added(in_config: Any, given: Any) -> list[str]:

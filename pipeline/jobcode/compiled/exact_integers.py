@@ -14,10 +14,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from llvmlite import ir as llvm
-from numba.core import compiler, errors, ir, lowering, typed_passes, types
+from numba.core import compiler, errors, ir, lowering, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import register_pass
 from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic, overload_method
+
+from dominosweep.pipeline.jobcode.compiled.unassigned import CheckUnassigned
 
 _WIDE = llvm.IntType(128)
 _REPEATED = {
@@ -30,6 +32,7 @@ _REPEATED = {
     operator.lshift: "shl",
     operator.rshift: "ashr",
 }
+_COMPARING = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _EXTREMES: tuple[Any, ...] = (min, max)
 _ROUNDING: tuple[Any, ...] = (int, round, math.floor, math.ceil, math.trunc)
 _LARGE = 9e18  # Just under 2^63.
@@ -37,6 +40,7 @@ _SIGNED_AND_UNSIGNED = (
     "this mixes signed and unsigned integers, which Numba would turn into a float. "
     "Columns arrive as int64, so leave out np.uint64, or use it on both sides"
 )
+_INVERTED_FLAG = "in Python, ~ turns True into -2 and False into -1. Write `not`"
 
 
 def _is_whole(kind: Any) -> bool:
@@ -69,6 +73,7 @@ class _RefusingFloats(lowering.Lower):
 class _CheckingOverflow(_RefusingFloats):
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
         operands = (expr.lhs, expr.rhs)
+        self._require_exact_as_floats(op, operands)
         if not isinstance(resty, types.Integer) or not all(
             _is_whole(self.typeof(each.name)) for each in operands
         ):
@@ -90,6 +95,16 @@ class _CheckingOverflow(_RefusingFloats):
             self._require_equal(getattr(builder, _REPEATED[op])(left, right), result, resty)
         return result
 
+    def _require_exact_as_floats(self, op: Any, operands: Any) -> None:
+        """Python divides two integers, and compares one with a float, without rounding it first."""
+        kinds = [self.typeof(each.name) for each in operands]
+        divides = op is operator.truediv and all(map(_is_whole, kinds))
+        if divides or (op in _COMPARING and any(isinstance(k, types.Float) for k in kinds)):
+            for variable, kind in zip(operands, kinds, strict=True):
+                if isinstance(kind, types.Integer):
+                    value = self.builder.add(self._widened_variable(variable), _WIDE(1 << 53))
+                    self._require(self.builder.icmp_unsigned("<=", value, _WIDE(1 << 54)))
+
     def _fits_int64(self, variable: Any) -> bool:
         return bool(types.unliteral(self.typeof(variable.name)) != types.uint64)
 
@@ -108,6 +123,8 @@ class _CheckingOverflow(_RefusingFloats):
         return result
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op == "unary" and expr.fn is operator.invert and isinstance(resty, types.Boolean):
+            raise errors.TypingError(_INVERTED_FLAG, loc=expr.loc)
         result = super().lower_expr(resty, expr)
         if expr.op == "unary" and isinstance(resty, types.Integer):
             exact = {operator.neg: self.builder.neg, operator.invert: self.builder.not_}
@@ -195,6 +212,12 @@ class ExactIntegers(NoSilentFloats):
     """For plain Python functions."""
 
     last_step = _CheckOverflow
+
+    def define_pipelines(self) -> list[Any]:
+        [manager] = super().define_pipelines()
+        manager.add_pass_after(CheckUnassigned, untyped_passes.IRProcessing)
+        manager.finalize()
+        return [manager]
 
 
 def _sum(values: Any, start: Any = 0) -> Any:

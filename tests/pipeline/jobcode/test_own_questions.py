@@ -119,6 +119,22 @@ def test_packed_keys_give_the_same_tally(params, monkeypatch):
     assert to_rows(packed.groups) == to_rows(plain.write(*span, None).groups)
 
 
+def test_a_copy_with_its_own_compute_inherits_no_shortcut(monkeypatch):
+    def compute(params, start, stop, names):
+        for batch in BOARDS.compute(params, start, stop, names):
+            odd = batch["mask"](slice(None)) % 2 == 1
+            yield batch | {"connected": odd, "holes": odd.astype(np.int32)}
+
+    monkeypatch.setattr("dominosweep.pipeline.data.tally._WORTH_COMPILING", 0)
+    columns = (*BOARDS.columns, Column("holes", "int32"))
+    job = replace(BOARDS, compute=compute, fused_tally=None)
+    assert evaluate(job, SMALL, keep=False)[1]["connected"] == 2048
+    filtered = extend(job, where="connected", columns={"one": int}, name="a")(lambda: 1)
+    assert evaluate(filtered, SMALL)[1]["rows"] == 2048
+    assert replace(BOARDS, compute=compute, columns=columns).columns == columns
+    assert replace(BOARDS, name="renamed").narrow is BOARDS.narrow
+
+
 def test_canonical_keeps_one_board_of_each_class():
     rows, figures = evaluate("boards", {"rows": 4, "cols": 4}, add="canonical", keep="canonical")
     assert len(rows) == figures["canonical"] == 8548  # OEIS A054247
@@ -193,10 +209,12 @@ def test_each_operator_is_exact_or_left_to_python():
             return sum([a, a, b]) + pow(b, 3)
         if which == 8:
             return int(a * 2.5) + math.floor(b / 2) + b.bit_length()
+        if which == 9:
+            return int((a + 37 * b) / 3) + (a + b == float(a))
         return (item - 20) ** (b + 13)
 
     job = function_job(size=49, columns={"value": "bignum"}, compiled=True)(operate)
-    for which, shift in ((which, shift) for which in range(10) for shift in (2, 61)):
+    for which, shift in ((which, shift) for which in range(11) for shift in (2, 61)):
         rows, _ = evaluate(job, {"which": which, "shift": shift})
         expected = [operate(item, which, shift) for item in range(49)]
         assert [row["value"] for row in rows] == expected, (which, shift)
@@ -250,6 +268,10 @@ def mixes_signs(item):
     return value > 1
 
 
+def inverts_a_flag(item):
+    return item + ~(item > 2)
+
+
 def forgets(item):
     item += 1
 
@@ -263,6 +285,7 @@ def divides(item):
     [
         (calls_a_faulty_helper, uses_text, int, "bin"),
         (mixes_signs, mixes_signs, bool, "signed and unsigned"),
+        (inverts_a_flag, inverts_a_flag, int, "Write `not`"),
         (forgets, None, int, "returns none"),
         (divides, None, int, "returns float64 for 'x', which is int64"),
     ],
@@ -281,6 +304,27 @@ def test_an_error_in_compiled_code_is_pythons_with_its_row():
         evaluate(job, {})
     assert isinstance(caught.value.__cause__, IndexError)
     assert "{'n': 4}" in caught.value.__cause__.__notes__[0]
+
+
+def test_an_element_of_an_array_does_not_wrap_when_its_row_runs_in_python():
+    table = np.array([1, 1 << 62])
+    job = function_job(size=2, columns={"x": int}, compiled=True, name="a")(lambda n: table[n] * 4)
+    with pytest.raises(JobRaised) as caught:
+        evaluate(job, {})
+    assert "overflow" in str(caught.value.__cause__)
+
+
+def test_a_variable_with_no_value_is_an_error_in_compiled_code_too():
+    @function_job(size=4, columns={"last": int}, compiled=True)
+    def last(item, most=4):
+        for step in range(most - item):
+            found = step
+        return found
+
+    assert [row["last"] for row in evaluate(last, {})[0]] == [3, 2, 1, 0]
+    with pytest.raises(JobRaised) as caught:
+        evaluate(last, {"most": 3})
+    assert isinstance(caught.value.__cause__, UnboundLocalError)
 
 
 def test_the_cache_follows_callees_and_captured_values_but_not_layout():

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import random
 import shlex
 import shutil
+import textwrap
 from decimal import Decimal
 
 import pyarrow as pa
@@ -12,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import dominosweep
-from dominosweep import BadInput, Unfinished, extend, row_job
+from dominosweep import BadInput, Unfinished, extend, masks, row_job
 from dominosweep.pipeline.data.columns import conform, to_rows
 from dominosweep.pipeline.errors import SourceChanged
 from dominosweep.pipeline.files import text_table
@@ -254,3 +256,35 @@ def test_a_run_is_of_its_inputs_content_wherever_that_lies(shell):
     assert list(figures) == ["boards", "tileable", "uniquely_tileable", "total_tilings"]
     rows = pq.read_table(shell / "results/shapes_from_boards_add_holes/rows")
     assert (len(rows), figures["boards"]) == (30, "30")
+
+
+def test_verify_can_be_told_where_an_input_has_moved(shell):
+    shell.write("old.csv", "board\nOO/OO")
+    shell.write("other.csv", "board\nOO")
+    shell.run("run", "shapes", "--from", "old.csv", "--out", "mine")
+    (shell / "old.csv").rename(shell / "new.csv")
+    assert "new place with --from" in shell.refused("verify", "mine")
+    assert "is not the input" in shell.refused("verify", "mine", "--from", "other.csv")
+    assert shell.json("verify", "mine", "--from", "new.csv")["parts_recomputed"] == 1
+    assert shell.json("verify", "mine", "--sample", "0")["ok"]
+
+
+def test_a_config_is_told_that_its_own_sweep_cannot_be_an_input_yet(tmp_path):
+    first = 'job = "boards"\nparams = {rows = 2, cols = 2}'
+    second = 'job = "shapes"\nfrom = "boards_2x2"'
+    (tmp_path / "two.toml").write_text(f"[[sweep]]\n{first}\n[[sweep]]\n{second}")
+    with pytest.raises(BadInput, match="a config of its own"):
+        prepare(tmp_path / "two.toml", {}, results=tmp_path)
+
+
+def test_shapes_counts_as_masks_does_in_every_rectangle(tmp_path):
+    rng, expected = random.Random(0), []
+    for rows, cols in ((r, c) for r in range(1, 65) for c in range(1, 64 // r + 1)):
+        for share in (0.85, 0.95, 1):
+            marks = [rng.random() < share for _ in range(rows * cols)]
+            mask = sum(mark << place for place, mark in enumerate(marks))
+            text = "/".join(textwrap.wrap("".join(".O"[mark] for mark in marks), cols))
+            expected.append((text, masks.count_tilings(mask, rows, cols)))
+    (tmp_path / "all.csv").write_text("\n".join(["board", *(text for text, _ in expected)]))
+    found = rows_of("shapes", tmp_path / "all.csv")
+    assert [(row["board"], row["tilings"]) for row in found] == expected
