@@ -19,8 +19,8 @@ from dominosweep.jobs.polyominoes.sweeps import known
 from dominosweep.pipeline.files.formats import write_csv
 
 FOLDER = Path(__file__).parent
-LARGEST_COUNTED = 26
-LARGEST_LISTED = 18
+LARGEST_COUNTED = 30
+LARGEST_LISTED = 20
 
 Row = dict[str, Any]
 

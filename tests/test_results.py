@@ -1,39 +1,82 @@
 """The tables of record are what the code gives today, as far as that is quick to find out."""
 
 import csv
-import runpy
-from fractions import Fraction
+import itertools
+import re
+import shlex
 
 import pytest
 
 import dominosweep
 from tests.harness import ROOT
 
-RECORD = runpy.run_path(ROOT / "results/record.py")
+RESULTS = ROOT / "results"
+COMMANDS = dict(
+    re.findall(
+        r"^(\w+)\.csv:\n\t\$\(SEQUENCE\) (.*) --output", (RESULTS / "Makefile").read_text(), re.M
+    )
+)
 
 
 def table(name):
-    return list(csv.DictReader((ROOT / f"results/{name}.csv").read_text().splitlines()))
+    return list(csv.DictReader((RESULTS / f"{name}.csv").read_text().splitlines()))
 
 
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"boards_6x7"}))
+def test_a_table_has_the_rows_that_its_command_makes_on_the_least_sizes(shell, name):
+    words = re.sub(r"(\d+)\.\.\d+", lambda ends: f"{ends[1]}..{int(ends[1]) + 2}", COMMANDS[name])
+    made = list(
+        csv.DictReader(
+            shell.run("sequence", *shlex.split(words), "--format", "csv").stdout.splitlines()
+        )
+    )
+    assert len(made) >= 2
+    for row in made:
+        assert any(row.items() <= recorded.items() for recorded in table(name))
+
+
+def test_tables_from_independent_jobs_agree():
+    names = [
+        "precision",
+        "colour_test",
+        "colour_test_squares",
+        "boards",
+        "boards_6x7",
+        "unique_tilings",
+    ]
+    sizes = {}
+    for row in itertools.chain.from_iterable(map(table, names)):
+        size = tuple(sorted((int(row.pop("rows")), int(row.pop("cols")))))
+        for figure, value in row.items():
+            assert sizes.setdefault(size, {}).setdefault(figure, value) == value, (size, figure)
+    assert (sizes[7, 7]["tileable"], sizes[7, 7]["components_balanced"]) == (
+        "1800600894667",
+        "3112080750595",
+    )
+    assert {"total_tilings", "components_balanced"} <= set(sizes[6, 7])
+    by_formula = {row["double"]: row["valid_layouts"] for row in table("circuits")}
+    by_search = {row["double"]: row["valid_layouts"] for row in table("layouts")}
+    assert [by_formula[double] for double in "2468"] == [by_search[double] for double in "2468"]
+
+
+@pytest.mark.parametrize("width", range(1, 6))
 @pytest.mark.parametrize(
-    ("name", "limit"),
-    [("precision", 2), ("colour_test", 2), ("unique_tilings", 2), ("layouts", 0), ("decks", 12)],
+    ("test", "figure"), [("tileable", "tileable"), ("unique", "uniquely_tileable")]
 )
-def test_a_table_begins_with_the_rows_that_its_command_makes(tmp_path, name, limit):
-    made = RECORD["write"](name, tmp_path, limit).read_text()
-    assert (ROOT / f"results/{name}.csv").read_text().startswith(made)
+def test_a_strip_begins_as_the_sweeps_do_and_obeys_its_recurrence(width, test, figure):
+    text = (RESULTS / f"strips/{test}_{width}.txt").read_text()
+    terms = [int(term.replace(",", "")) for term in re.findall(r"^ +\d+ +([\d,]+)$", text, re.M)]
+    assert terms[:6] == [int(row[figure]) for row in table("boards") if row["rows"] == str(width)]
+    assert f"  {dominosweep.find_recurrence(terms, 1)}  for" in text
 
 
-def test_the_tables_agree_with_each_other_and_with_a_separate_census():
-    both, colour = table("precision"), table("colour_test")
-    assert (len(both), len(colour)) == (36, 55)
-    for row, other in zip(both, colour, strict=False):
-        assert row["tileable"] == other["tileable"]
-        share = Fraction(int(row["tileable"]), int(row["components_balanced"]))
-        assert float(row["component_test_precision"]) == float(share)
-    [seven] = [row for row in both if row["rows"] == row["cols"] == "7"]
-    assert (seven["tileable"], seven["components_balanced"]) == ("1800600894667", "3112080750595")
+def test_the_decks_are_valid_by_shifts_exactly_at_the_primes():
+    valid = [
+        int(r["order"])
+        for r in table("decks")
+        if (r["construction"], r["bad_pairs"]) == ("shift", "0")
+    ]
+    assert valid == [n for n in range(2, 129) if all(n % d for d in range(2, n))]
 
 
 def test_the_deals_add_up():

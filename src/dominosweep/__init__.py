@@ -1,8 +1,7 @@
 """Exact answers to "is this true of every board, line, deal or deck?"
 
->>> import dominosweep
->>> dominosweep.run("boards", rows=4, cols=4).figures["tileable"]  # doctest: +SKIP
-5700
+    import dominosweep
+    dominosweep.run("boards", rows=4, cols=4).figures["tileable"]  # 5700
 
 The names in `__all__` are the whole public interface. They are listed in `__init__.pyi`, and each
 is imported on first use.

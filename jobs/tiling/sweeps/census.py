@@ -73,7 +73,7 @@ def bytes_needed(test: str, width: int, length: int) -> float:
     else:
         states, words = 1.1e5 * 5.6 ** (width - 10), 1 + 7.5 * 1.7 ** (width - 10)
     limbs, slots = width * length // 63 + 1, 6
-    return float(8 * states * (2 * (limbs + words) + slots))
+    return float(1.25 * 8 * states * (2 * (limbs + words) + slots))  # A quarter for copying.
 
 
 def _check_memory(params: Census, free: int) -> None:

@@ -108,6 +108,10 @@ def _check(profile: Profile) -> None:
             raise BadInput(f'{where} must be a list of text, such as ["..."].')
         if key == "scheduler_options" and type(value) is not dict:
             raise BadInput(f"{where} must be a table.")
+        is_slurms = key == "job_extra_directives" and cluster.job_cls.config_name == "slurm"
+        if is_slurms and any(re.search(r"(^|\s)(-M|--clusters?\b(?!-))", each) for each in value):
+            # squeue and scancel would go to the default cluster, where the ids are of other jobs.
+            raise BadInput(f"{where}: choose the cluster by exporting SLURM_CLUSTERS instead.")
         if key == "security" and type(value) is not bool:
             raise BadInput(f"{where} must be true or false.")
         for text in value if isinstance(value, list) else [value]:

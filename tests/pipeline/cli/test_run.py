@@ -142,7 +142,8 @@ def test_a_failed_write_stops_the_run_and_loses_no_part(stocked, sample_tables):
     result = stocked.run("run", "sample", "--out", "sample", status=1, **options)
     assert "results/sample/rows/part-000005.parquet: File too large" in result.stderr
     assert "Traceback" not in result.stderr
-    assert snapshot(stocked.folder) == before
+    after = snapshot(stocked.folder)  # The client's last state stays, for `status` to report.
+    assert {file: data for file, data in after.items() if file.suffix != ".live"} == before
     stocked.run("run", "sample", "--out", "sample")
     assert tables(stocked / "results/sample") == sample_tables
 

@@ -192,6 +192,7 @@ def test_other_shipped_profiles_name_their_classes():
         (SLURM + 'job_name = "a\\nrm x"', "cannot go in a batch script"),
         (SLURM + 'local_directory = "/tmp/$(id)"', "cannot go in a batch script"),
         (SLURM + 'job_script_prologue = "module load python"', "must be a list"),
+        (SLURM + 'job_extra_directives = ["--clusters=other"]', "SLURM_CLUSTERS"),
         (SLURM + 'security = "false"', "must be true or false"),
         (SLURM.replace("2GB", "lots"), "lots"),
     ],
