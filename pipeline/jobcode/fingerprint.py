@@ -144,9 +144,8 @@ class Fingerprint:
         if _RECIPE in vars(function):
             return list(getattr(function, _RECIPE))
         home, code = function.__globals__.get("__name__", "__main__"), function.__code__
-        is_users = (
-            self._is_users(home) and "__create_fn__" not in code.co_qualname
-        )  # A dataclass's.
+        is_generated = "__create_fn__" in code.co_qualname  # A method that `dataclass` wrote.
+        is_users = self._is_users(home) and not is_generated
         if sources.top_level(home) == sources.OURS:
             return [sources.OURS, function.__name__]
         if not is_users and "__wrapped__" in vars(function) and not sources.is_job_code(home):
@@ -200,6 +199,8 @@ class Fingerprint:
         if not self._is_users(kind.__module__):
             return [_name_of_module(kind.__module__), kind.__name__]
         members = {k: v for k, v in sorted(vars(kind).items()) if _is_declared(kind, k, v)}
+        if getattr(members.get("__replace__"), "__module__", "") in ("dataclasses", "collections"):
+            del members["__replace__"]  # Python 3.13 adds it, and earlier versions do not.
         fields = getattr(kind, "__dataclass_fields__", {}).values()
         values: list[object] = [(f.name, f.default_factory) for f in fields]
         values += [f.name for f in fields if not f.compare]
