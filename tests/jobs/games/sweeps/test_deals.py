@@ -54,7 +54,7 @@ def test_small_sets_have_the_known_counts(double, size, rules, expected):
 
 
 def test_the_recorded_wins_of_double_six_are_the_known_count():
-    assert "strict,any,11034,40116600,32876490," in (ROOT / "results/deals.csv").read_text()
+    assert "strict,any,11034,40116600,32876490\n" in (ROOT / "results/deals.csv").read_text()
 
 
 def test_the_even_deals_of_double_six_fall_into_11034_classes():

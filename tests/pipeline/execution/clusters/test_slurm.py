@@ -147,7 +147,9 @@ def test_a_detached_client_and_a_worker_outlive_their_walltimes_until_stopped(on
 
     assert dominosweep.stop([shell / "results/sample", shell / "results/attached"]) == 2
     assert "Replacing 1 batch job" in shell.finish(attached, status=130).stderr
-    assert jobs("dominosweep-client,dask-worker", "PD,R") == []
+    # The client's own job ends by itself, and Slurm may take a moment to notice.
+    assert jobs("dominosweep-client,dask-worker", "PD,R") in ([], [following])
+    wait_until(lambda: not jobs("dominosweep-client,dask-worker", "PD,R"))
     wait_until(lambda: not working_in(shell.folder))
     assert "Interrupted" in log.read_text()
     resume = dominosweep.status(shell / "results/sample")["resume_command"]
