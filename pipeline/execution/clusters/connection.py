@@ -76,7 +76,11 @@ def connect(placement: Placement, *, threads: bool, workers: int) -> Iterator[Cl
         else:
             stack.enter_context(dask.config.set(_OWN_SETTINGS))
             local = local_cluster(workers, threads=threads, dashboard=placement.dashboard)
-            client = stack.enter_context(_client_of(stack.enter_context(local)))
+            try:
+                started = stack.enter_context(local)
+            except RuntimeError as error:  # As when a worker is killed while it starts.
+                raise RunFailed(f"The local cluster did not start: {cause(error)}") from error
+            client = stack.enter_context(_client_of(started))
             cluster = Cluster(client, "The local cluster", wait, is_local=True, is_ours=True)
         if placement.dashboard:
             note(f"Dashboard: {cluster.client.dashboard_link}")
