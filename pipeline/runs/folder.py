@@ -9,7 +9,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from dominosweep.pipeline.files.storage import StorageError, Store, is_temporary
@@ -199,15 +199,21 @@ def take_inventory(store: Store, manifest: Manifest, *, checksums: bool = False)
 
 
 def replace_run(store: Store, old: Manifest, new: Manifest) -> None:
-    """Put a new start in the place of an old one, whose client and workers may be at work."""
-    remove_parts(fenced(store, old))
-    # The old client may be about to save its manifest. Once its draft is gone, it no longer can.
-    for _ in range(3):
-        fenced(store, old).write(MANIFEST, new.to_bytes())
-        remove_drafts(store, ["", ROWS, TALLY, FAILURES, HISTORY])
-        if not is_current(store, old):
-            break
-    remove_parts(fenced(store, new))  # What the old start wrote meanwhile.
+    """Put a new start in the place of an old one, whose client and workers may be at work.
+
+    The old start is shut out before its files go, or it would take their loss for a fault. The new
+    manifest comes last, so that an interruption leaves none of the old parts under it.
+    """
+    facts = {k: v for k, v in old.provenance.items() if k not in ("finished", "figures")}
+    emptied = replace(old.started(facts, replaces=True), format_version=new.format_version)
+    for earlier, later in ((old, emptied), (emptied, new)):
+        # A client may be about to save the earlier manifest. Once its draft is gone, it cannot.
+        for _ in range(3):
+            fenced(store, earlier).write(MANIFEST, later.to_bytes())
+            remove_drafts(store, ["", ROWS, TALLY, FAILURES, HISTORY])
+            if not is_current(store, earlier):
+                break
+        remove_parts(fenced(store, later))
 
 
 def remove_parts(store: Store) -> None:

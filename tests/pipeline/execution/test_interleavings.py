@@ -5,6 +5,7 @@ import json
 import random
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from distributed import Client, LocalCluster
@@ -62,6 +63,25 @@ def test_a_write_that_passed_its_guard_before_a_restart_still_fails(stocked):
     with pytest.raises(Replaced):
         old.store.remove([MANIFEST])
     assert read_manifest(plain) == new
+
+
+def test_a_restart_shuts_the_earlier_start_out_before_it_deletes_a_file(stocked, monkeypatch):
+    old, plain = open_named(stocked / "results/sample", None), DiskStore(stocked / "results/sample")
+    new = replace(old.manifest, items=10).started({}, replaces=True)
+
+    def interrupt(store, names):
+        if any(names):
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(DiskStore, "remove", interrupt)
+        replace_run(plain, old.manifest, new)
+    with pytest.raises(Replaced):
+        old.store.remove([MANIFEST])
+    left = open_named(stocked / "results/sample", None)
+    assert (left.manifest.id, len(left.inventory.done)) == (old.manifest.id, 0)
+    replace_run(plain, left.manifest, new)
+    assert list(snapshot(plain.path)) == [plain.path / MANIFEST]
 
 
 class NoParams(BaseModel):
