@@ -27,7 +27,7 @@ from dominosweep.pipeline.runs.parquet import same_rows
 from dominosweep.pipeline.runs.stored import StoredRun, open_at
 from dominosweep.pipeline.runs.transfer import transfer_part
 from dominosweep.pipeline.sweeps import spot_check
-from dominosweep.pipeline.sweeps.admission import existing_manifest
+from dominosweep.pipeline.sweeps.admission import codes_of, existing_manifest
 from dominosweep.pipeline.sweeps.compute import FAULTS
 from dominosweep.pipeline.sweeps.figures import job_of
 
@@ -48,7 +48,7 @@ def merge(sources: Sequence[StoredRun], out: Store, *, allow_code_change: bool) 
             if holders.setdefault(part, copy) is not copy:
                 _refuse_conflict(holders[part], copy, part)
     # A source hash of format 1 can be compared only with another. Else the spot check decides.
-    codes = [copy.inventory.codes for copy in copies]
+    codes = [codes_of(copy) if copy is target else copy.inventory.codes for copy in copies]
     codes = codes if any(codes) else [copy.inventory.format_1_hashes for copy in copies]
     if set.union(*codes) not in codes and not allow_code_change:
         raise BadInput(

@@ -55,13 +55,18 @@ def admit(sweep: Sweep, *, allow_code_change: bool) -> StoredRun | None:
     return run
 
 
+def codes_of(run: StoredRun) -> set[str]:
+    """The versions or digests of the jobs whose parts the run holds, or is about to."""
+    # With no part done, the code that began the run may be at work in another shard; but if its
+    # parts failed, an edit is presumably the cure.
+    if not run.inventory.done and run.manifest.code and not run.store.entries(FAILURES):
+        return {run.manifest.code}
+    return set(run.inventory.codes)
+
+
 def refuse_other_code(run: StoredRun, loaded: LoadedJob) -> None:
     """Refuse a job whose version or digest is not that of the run's parts."""
-    inventory, codes = run.inventory, set(run.inventory.codes)
-    # With no part done, the code that began the run may be at work in another shard; but if its
-    # parts failed, the edit is presumably the cure.
-    if not inventory.done and run.manifest.code and not run.store.entries(FAILURES):
-        codes = {run.manifest.code}
+    inventory, codes = run.inventory, codes_of(run)
     if inventory.format_1_hashes and not inventory.complete and loaded.job.version is None:
         # Format 1 recorded no digest, but this user's cache may still hold the job file.
         earlier = loading.recall(run.manifest, inventory.format_1_hashes)

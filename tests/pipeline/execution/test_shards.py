@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.harness import tables
+from tests.harness import tables, wait_until
 
 RUN = ("run", "sample", "--out")
 
@@ -56,3 +56,11 @@ def test_merge_refuses_conflicts_other_runs_and_other_code(stocked):
     assert stocked.json("merge", "odd", "edited", "--out", "joined", "--allow-code-change")[
         "complete"
     ]
+
+
+def test_merge_puts_no_parts_of_other_code_into_a_run_that_has_only_begun(stocked):
+    stocked.edit_job()
+    stocked.steer("hold-0")
+    stocked.start(*RUN, "begun", "--shard", "0/8")
+    wait_until(stocked.log)
+    assert "different job code" in stocked.run("merge", "sample", "--out", "begun", status=2).stderr
