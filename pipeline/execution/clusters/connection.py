@@ -2,31 +2,27 @@
 
 import contextlib
 import importlib.util
-import json
 import os
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 import dask.config
 from distributed import Client, Security
-from distributed.comm.addressing import get_address_host_port
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, SweepError, cause, note
 from dominosweep.pipeline.execution.clusters.batch_jobs import BatchJobs
 from dominosweep.pipeline.execution.clusters.batch_script import batch_options, batch_script
 from dominosweep.pipeline.execution.clusters.local import local_cluster, main_module_hidden
 from dominosweep.pipeline.execution.clusters.profile import Profile, read_profile
+from dominosweep.pipeline.execution.clusters.scheduler import client_of, join
 from dominosweep.pipeline.execution.clusters.ssh import ssh_cluster
 from dominosweep.pipeline.execution.janitor import Janitor
 from dominosweep.pipeline.execution.placement import Placement
 from dominosweep.pipeline.files.storage import without_secrets
 from dominosweep.pipeline.files.text_file import user_path
 
-_CONNECT_SECONDS = 10
 _WAIT_SECONDS = 60
 
 _OWN_SETTINGS = {
@@ -60,9 +56,7 @@ def connect(placement: Placement, *, threads: bool, workers: int) -> Iterator[Cl
         if placement.client is not None:
             cluster = Cluster(placement.client, "The client's scheduler", wait)
         elif placement.scheduler is not None:
-            seconds = placement.wait_seconds or _CONNECT_SECONDS
-            address = _scheduler_address(placement.scheduler, seconds)
-            client = stack.enter_context(_joined(address, seconds))
+            address, client = join(placement.scheduler, placement.wait_seconds, stack)
             cluster = Cluster(client, f"The scheduler at {without_secrets(address)}", wait)
         elif placement.dashboard and importlib.util.find_spec("bokeh") is None:
             raise BadInput("--dashboard needs bokeh. Install dominosweep's dashboard extra.")
@@ -76,26 +70,11 @@ def connect(placement: Placement, *, threads: bool, workers: int) -> Iterator[Cl
         else:
             stack.enter_context(dask.config.set(_OWN_SETTINGS))
             local = local_cluster(workers, threads=threads, dashboard=placement.dashboard)
-            try:
-                started = stack.enter_context(local)
-            except RuntimeError as error:  # As when a worker is killed while it starts.
-                raise RunFailed(f"The local cluster did not start: {cause(error)}") from error
-            client = stack.enter_context(_client_of(started))
+            client = stack.enter_context(client_of(stack.enter_context(local)))
             cluster = Cluster(client, "The local cluster", wait, is_local=True, is_ours=True)
         if placement.dashboard:
             note(f"Dashboard: {cluster.client.dashboard_link}")
         yield cluster
-
-
-@contextlib.contextmanager
-def _client_of(address: Any, **options: Any) -> Iterator[Client]:
-    """A client that leaves the caller's own Dask settings alone, and always lets go."""
-    client = Client(address, set_as_default=False, **options)
-    try:
-        yield client
-    finally:
-        with contextlib.suppress(Exception):
-            client.close(timeout=3)
 
 
 def _from_profile(
@@ -112,12 +91,12 @@ def _from_profile(
         if profile.is_ssh:
             hosts = ssh_cluster(profile, threads=threads, dashboard=dashboard)
             address, security = stack.enter_context(hosts)
-            return stack.enter_context(_client_of(address, security=security)), lambda: None
+            return stack.enter_context(client_of(address, security=security)), lambda: None
         started = profile.cluster_class()(**_with_own_name(profile))
         stack.callback(_close_quietly, started)
         if profile.workers is not None:
             started.scale(profile.workers)
-        return stack.enter_context(_client_of(started)), lambda: None
+        return stack.enter_context(client_of(started)), lambda: None
     except SweepError:
         raise
     except Exception as error:
@@ -145,7 +124,7 @@ def _in_batch_jobs(
         options["security"] = _throwaway_keys(options["shared_temp_directory"], janitor)
     cluster = profile.cluster_class()(**options)
     stack.callback(_close_quietly, cluster)
-    client = stack.enter_context(_client_of(cluster))
+    client = stack.enter_context(client_of(cluster))
     stack.callback(janitor.close)  # First of all, or queued jobs might start meanwhile.
     scheduler = cluster.scheduler
     address = scheduler.contact_address or scheduler.address
@@ -182,56 +161,3 @@ def _close_quietly(cluster: Any) -> None:
         cluster.close()
     except Exception as error:
         note(f"The cluster did not shut down cleanly ({cause(error)}). Check for leftover workers.")
-
-
-def _scheduler_address(given: str, seconds: float) -> str:
-    file = user_path(given)
-    if "://" not in given and (":" not in given or file.exists() or file.suffix == ".json"):
-        given = _read_scheduler_file(file, seconds)
-    try:
-        host, port = get_address_host_port(given)
-    except (ValueError, NotImplementedError):
-        host, port = "", 0
-    if not host or not 0 < port < 65536:
-        raise BadInput(
-            f"--scheduler {without_secrets(given)}: write tcp://HOST:PORT, tls://HOST:PORT, "
-            "or the path of a scheduler file."
-        )
-    return given
-
-
-def _read_scheduler_file(file: Path, seconds: float) -> str:
-    # A batch script starts the scheduler and the run together, so the file may be a moment away.
-    if file.suffix == ".json" and not (file.is_file() and file.stat().st_size):
-        note(f"Waiting up to {seconds:g} s for the scheduler file {file}.")
-        deadline = time.monotonic() + seconds
-        while not (file.is_file() and file.stat().st_size) and time.monotonic() < deadline:
-            time.sleep(0.2)
-    try:
-        return str(json.loads(file.read_bytes())["address"])
-    except OSError as error:
-        problem = cause(error)
-    except (ValueError, KeyError, TypeError):
-        problem = "it holds no scheduler's address"
-    raise BadInput(f"--scheduler {file}: {problem}. Give a scheduler file, or tcp://HOST:PORT.")
-
-
-@contextlib.contextmanager
-def _joined(address: str, seconds: float) -> Iterator[Client]:
-    shown, hint = without_secrets(address), "Check that it is running"
-    if address.startswith("tls://"):
-        hint += ", and that both sides trust the same certificates"
-        if not dask.config.get("distributed.comm.tls.ca-file", None):
-            raise BadInput(
-                f"{shown} needs certificates. Set distributed.comm.tls.ca-file, "
-                "client.cert and client.key in Dask's configuration."
-            )
-    note(f"Connecting to {shown}.")
-    with contextlib.ExitStack() as stack:
-        try:
-            client = stack.enter_context(_client_of(address, timeout=seconds))
-        except Exception as error:
-            raise RunFailed(
-                f"Cannot reach the scheduler at {shown}: {without_secrets(cause(error))}. {hint}."
-            ) from error
-        yield client

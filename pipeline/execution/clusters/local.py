@@ -12,8 +12,10 @@ from typing import Any, cast
 import dask.config
 from distributed import LocalCluster, Scheduler, SchedulerPlugin
 
+from dominosweep.pipeline.errors import RunFailed, cause
 from dominosweep.pipeline.execution.janitor import Janitor
 
+_STARTS = 3
 _SETTINGS = {
     # A local worker that dies is seen at once; a silent one is only busy, or the laptop slept.
     "distributed.scheduler.worker-ttl": None,
@@ -38,7 +40,16 @@ def local_cluster(workers: int, *, threads: bool, dashboard: bool) -> Iterator[L
     with dask.config.set(_SETTINGS), main_module_hidden(), contextlib.ExitStack() as stack:
         janitor = stack.enter_context(contextlib.closing(Janitor()))
         with contextlib.nullcontext() if threads else _ctrl_c_blocked():
-            cluster = LocalCluster(
+            cluster = stack.enter_context(_started(workers, threads, dashboard, janitor))
+        cast(Any, cluster.loop).asyncio_loop.set_exception_handler(_report_unless_timeout)
+        yield cluster
+
+
+def _started(workers: int, threads: bool, dashboard: bool, janitor: Janitor) -> LocalCluster:
+    """Dask replaces a worker that is killed at work, but gives up if one is killed as it starts."""
+    for _ in range(_STARTS):
+        try:
+            return LocalCluster(
                 n_workers=1 if threads else workers,
                 threads_per_worker=workers if threads else 1,
                 processes=not threads,
@@ -54,9 +65,9 @@ def local_cluster(workers: int, *, threads: bool, dashboard: bool) -> Iterator[L
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
             )
-            stack.enter_context(cluster)
-        cast(Any, cluster.loop).asyncio_loop.set_exception_handler(_report_unless_timeout)
-        yield cluster
+        except RuntimeError as error:
+            problem = cause(error)
+    raise RunFailed(f"The local cluster did not start in {_STARTS} tries: {problem}")
 
 
 @contextlib.contextmanager

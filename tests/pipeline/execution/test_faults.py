@@ -4,7 +4,7 @@ import pytest
 
 from dominosweep.pipeline.execution.dispatch import ATTEMPTS
 from dominosweep.pipeline.files.storage import without_secrets
-from tests.harness import snapshot, tables, wait_until
+from tests.harness import BIN, snapshot, tables, wait_until
 from tests.services import small_disk
 
 RUN = ("run", "sample", "--out", "sample")
@@ -39,6 +39,24 @@ def test_a_part_that_crashes_its_worker_takes_no_other_part_with_it(shell, sampl
     curse.unlink()
     shell.run(*words)
     assert tables(shell / "results/sample") == sample_tables
+
+
+@pytest.mark.parametrize(("deaths", "status"), [(1, 0), (3, 1)])
+def test_a_local_worker_that_is_killed_as_it_starts_is_started_again(shell, deaths, status):
+    dying = f"""
+        import os, sys
+        if "--multiprocessing-fork" in sys.orig_argv:
+            with open("starts", "a") as file:
+                file.write("x")
+            if os.path.getsize("starts") <= {deaths}:
+                os.kill(os.getpid(), 9)
+    """
+    env = {"PYTHONPATH": f"{shell.write('site/sitecustomize.py', dying).parent}:{shell.site}"}
+    process = shell.spawn(BIN / "dominosweep", "run", "sample_processes", "--workers", 1, env=env)
+    errors = shell.finish(process, status).stderr
+    assert "Traceback" not in errors
+    assert ("did not start in 3 tries" in errors) == bool(status)
+    assert (shell / "starts").read_text() == "x" * min(deaths + 1, 3)
 
 
 def test_a_job_that_fails_everywhere_is_given_up_early(shell):

@@ -43,6 +43,16 @@ def test_waiting_ends_with_a_cause_and_nothing_lost(stocked):
     assert not (stocked / "results/new").exists()
 
 
+def test_a_scheduler_file_that_a_dead_scheduler_left_is_read_again(shell, dask, sample_tables):
+    dask.add_worker()
+    stale = shell.write("stale.json", json.dumps({"address": f"tcp://127.0.0.1:{free_port()}"}))
+    process = shell.start(*RUN, "--scheduler", stale, "--wait", 3)
+    assert "Connecting to" in process.stderr.readline()
+    shutil.copy(dask.file, stale)
+    assert f"Connecting to {dask.address}" in shell.finish(process).stderr
+    assert tables(shell / "results/sample") == sample_tables
+
+
 def test_a_run_over_tls(shell, sample_tables):
     security, env = Security.temporary(), {}
     for name, text in [("ca_file", security.tls_ca_file), ("key", security.tls_client_key)]:
