@@ -22,6 +22,8 @@ _AFTER_ANY_END = {
     "sge": "-hold_jid {}",
     "lsf": '-w "ended({})"',
 }
+# A job that was run again would work beside its successor.
+_ONLY_ONCE = {"slurm": "--no-requeue", "pbs": "-r n", "moab": "-r n", "sge": "-r n", "lsf": "-rn"}
 _WORKERS_RESOURCES = ("job_cpu", "job_mem", "ncpus", "mem", "resource_spec")
 _CLIENT_BYTES = 4 * 10**9
 
@@ -59,23 +61,30 @@ class ClientJobs:
         own: dict[str, object] = {"cores": 1, "processes": 1, "memory": memory, "security": False}
         own["job_name"] = f"{kept.get('job_name', 'dominosweep')}-client"
         options = batch_options(replace(profile, options=kept | own | profile.client), threads=True)
+        system, directives = profile.cluster_class().job_cls.config_name, []
         if earlier := self.listed():
-            system = profile.cluster_class().job_cls.config_name
             if system not in _AFTER_ANY_END:
                 return None
-            options["job_extra_directives"].append(_AFTER_ANY_END[system].format(earlier[-1][0]))
+            directives.append(_AFTER_ANY_END[system].format(earlier[-1][0]))
+        if system in _ONLY_ONCE:
+            directives.append(_ONLY_ONCE[system])
+        options["job_extra_directives"] += directives
         job = make_job(profile, options, "client")
         arguments, log = shlex.join([*PROGRAM, str(self.folder)]), str(self.folder / "log")
-        job._command_template = f"exec {options['python']} {arguments} >> {shlex.quote(log)} 2>&1"
+        job._command_template = f"{options['python']} {arguments} >> {shlex.quote(log)} 2>&1"
         job_id = submit(job, janitor)
         with (self.folder / "jobs").open("a") as file:
             print(job_id, job.cancel_command, file=file)
         return job_id
 
+    def abandon(self) -> None:
+        """Delete the folder, so that any job which is still to start ends at once."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+
     def end(self, sparing: str | None = None) -> None:
         """Delete the folder, and cancel the jobs that can still be there, the waiting one first."""
         last = self.listed()[-2:]
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.abandon()
         for job_id, command in reversed(last):
             if job_id != sparing:
                 run_command([*shlex.split(command), job_id])

@@ -36,7 +36,11 @@ def stop(stores: Sequence[Store]) -> int:
 
     stubborn = _wait_for_none(lambda: [c for store, c in clients.values() if _is_at_work(store, c)])
     for client_id in {chain.client for _, chain in chains}:
-        ClientJobs(private_folder(client_id)).end()
+        jobs = ClientJobs(private_folder(client_id))
+        if client_id in clients:
+            jobs.end()
+        else:
+            jobs.abandon()  # Its jobs are gone, and others may have their ids by now.
     for store, chain in chains:
         chain.save(store, 0)
     if stubborn := [each for each in stubborn if each.client not in {c.client for _, c in chains}]:

@@ -124,6 +124,11 @@ def activities(store: Store) -> list[Activity]:
         with contextlib.suppress(ValidationError):
             if (activity := Activity.model_validate_json(data or b"")).file == name:
                 found.append(activity)
+    # A client's next batch job begins to wait only when the present one ends.
+    last_heard = {each.client: each.updated for each in found if each.batch_job is None}
+    for each in found:
+        if each.batch_job:
+            each.expires += each.expires and max(0, last_heard.get(each.client, 0) - each.updated)
     return sorted(found, key=lambda each: each.updated)
 
 

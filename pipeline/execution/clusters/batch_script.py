@@ -31,6 +31,9 @@ _LISTS = {
     "worker_extra_args": "extra",
 }
 _LOOPBACK = "127.0.0.1:0"
+# A worker can hang as it shuts down. If SIGTERM has ended its shell by then, a batch system that
+# tracks processes by their parents loses sight of it, and never kills it.
+_OUTLAST_SIGTERM = "trap : TERM"
 
 
 def batch_options(profile: Profile, *, threads: bool) -> dict[str, Any]:
@@ -71,6 +74,7 @@ def batch_options(profile: Profile, *, threads: bool) -> dict[str, Any]:
     for key, former in _LISTS.items():
         own = options.get(key) or options.get(former) or []
         options[key] = [*(site(key) or site(former) or ()), *own]
+    options["job_script_prologue"].append(_OUTLAST_SIGTERM)
     options["worker_extra_args"][:0] = ["--no-dashboard", "--dashboard-address", _LOOPBACK]
     options["scheduler_options"] = (
         {"dashboard_address": _LOOPBACK}

@@ -7,12 +7,14 @@ import psutil
 import pytest
 
 import dominosweep
+from dominosweep.pipeline.execution.client_jobs import private_folder
 from dominosweep.pipeline.files.storage import DiskStore
-from dominosweep.pipeline.runs.activity import activities
+from dominosweep.pipeline.runs.activity import Activity, activities
 from tests.harness import tables, wait_until
 from tests.services import free_port, still_running
 from tests.soak.processes import working_in
 
+DAY = 24 * 3600
 RUN = ("run", "sample", "--out", "sample")
 
 
@@ -118,3 +120,28 @@ def test_a_client_is_taken_for_dead_once_its_process_is_gone_or_it_falls_silent(
     record.save(store, 0.001)
     time.sleep(0.002)
     assert status(shell)["state"] == "stopped"
+
+
+def test_a_batch_clients_successor_waits_from_the_clients_last_word(shell, monkeypatch):
+    shell.run(*RUN, "--shard", "0/8")
+    store, cancelled = DiskStore(shell / "results/sample"), shell / "cancelled"
+    client = Activity(client=shell.folder.parent.name, machine="another")
+    private = private_folder(client.client)
+    private.mkdir(parents=True)
+    (private / "jobs").write_text(f"{cancelled} touch\n")
+
+    def save(record, days_ago, lifetime_seconds):
+        then = time.time() - days_ago * DAY
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: then)
+            record.save(store, lifetime_seconds)
+
+    save(client.model_copy(update={"batch_job": "7"}), 5, DAY)
+    save(client, 0.5, 90)
+    assert status(shell)["state"] == "running"
+    save(client, 2, 90)
+    assert status(shell)["state"] == "stopped"
+    # By now another job may have the id, so nothing is cancelled.
+    assert dominosweep.stop(store.path) == 0
+    assert not private.exists()
+    assert not cancelled.exists()

@@ -104,7 +104,7 @@ def test_the_sites_settings_are_added_to(tmp_path):
     (tmp_path / "cluster.toml").write_text(SLURM.replace("cores = 2", own))
     with dask.config.set(site):
         script = batch_script(read_profile(str(tmp_path / "cluster.toml")), threads=True)
-    assert "module load site\nmodule load mine\n/site/python -m" in script
+    assert "module load site\nmodule load mine\ntrap : TERM\n/site/python -m" in script
     assert "--nthreads 3" in script
     assert "--lifetime 1h --nanny-port 9" in script
 

@@ -119,6 +119,16 @@ def test_a_python_job_gets_a_process_for_each_core_and_sigterm_cancels_it(on_slu
     wait_until(lambda: not slurm_jobs(slurm))
 
 
+def test_a_worker_that_hangs_as_it_shuts_down_ends_with_its_job(on_slurm, slurm):
+    on_slurm.write("deaf.sh", "trap '' TERM; touch started; sleep 600")
+    on_slurm.write("cluster.toml", SLURM + 'python = "sh deaf.sh"')
+    process = on_slurm.start(*RUN)
+    wait_until((on_slurm / "started").exists)
+    process.terminate()
+    on_slurm.finish(process, status=130)
+    wait_until(lambda: not working_in(on_slurm.folder), 30)
+
+
 def test_a_detached_client_and_a_worker_outlive_their_walltimes_until_stopped(on_slurm, slurm):
     shell, waited = on_slurm, 180
     shell.write("cluster.toml", SLURM.replace("cores = 2", "cores = 1") + "nanny = false")
@@ -160,6 +170,7 @@ def test_a_detached_run_is_alive_in_the_queue_until_its_job_is_cancelled(on_slur
     on_slurm.write("cluster.toml", SLURM + '[client]\njob_extra_directives = ["--hold"]')
     [client] = on_slurm.json(*RUN, "--detach")["clients"]
     assert slurm_jobs(slurm) == [client["batch_job"]]
+    assert "Requeue=0" in slurm_says(slurm, "scontrol", "show", "job", client["batch_job"])
     slurm_says(slurm, "scancel", client["batch_job"])
     assert on_slurm.json("status", "sample")["state"] == "stopped"
     assert on_slurm.json(*RUN, "--detach")["state"] == "running"
