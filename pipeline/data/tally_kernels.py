@@ -23,6 +23,7 @@ _leading_zeros = cast(Callable[[int], int], numbers.leading_zeros)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_GROUP = 8  # So that a row nearly always finds its group in the first slot it tries.
 _FIRST_SLOTS = 1 << 15
+_WORD, _COUNT, _NUMBER = range(3)  # What a slot holds.
 _NO_ROOM_IN_WORD, _NO_ROOM_IN_TABLE = -1, -2
 
 
@@ -43,8 +44,7 @@ class Grouper:
     """Numbers the groups of batch after batch. It remembers where each key is packed."""
 
     def __init__(self) -> None:
-        self._ranges: list[tuple[int, int]] = []  # For each key, all that it has held so far.
-        self._layout: NDArray[np.uint64] | None = None
+        self._ranges: list[tuple[int, int]] = []  # For each key, all that it was seen to hold.
         self._slots = _FIRST_SLOTS
 
     def group(self, keys: Sequence[NDArray[Any]], rows: int, of_each_row: bool) -> Groups | None:
@@ -54,75 +54,78 @@ class Grouper:
         views = [np.ascontiguousarray(key).view() for key in keys]
         for view in views:
             view.flags.writeable = False  # Or Numba would compile for each mixture.
-        ids, size = np.empty(rows * of_each_row, np.uint32), _NO_ROOM_IN_WORD
-        while True:
-            if self._layout is not None:
-                known = np.empty((self._slots // _SLOTS_PER_GROUP + 1, 3), np.int64)
-                table = np.zeros(self._slots, np.uint32)
-                size = _kernel_for(len(keys))(rows, table, known, ids, self._layout, *views)
+        ids = np.empty(rows * of_each_row, np.uint32)
+        while (layout := _layout(self._ranges or [(0, 0)] * len(keys))) is not None:
+            table = np.zeros((3, self._slots), np.uint64)
+            table[_WORD, 0] = 1  # An empty slot must hold no word that would look there first.
+            found = np.empty((2, self._slots // _SLOTS_PER_GROUP), np.int64)
+            size = _kernel_for(len(keys))(rows, table, found, ids, layout, *views)
             if size >= 0:
-                return Groups(known[1 : size + 1, 1].copy(), known[1 : size + 1, 2], ids)
+                slots, first = found[:, :size]
+                return Groups(first, table[_COUNT, slots].view(np.int64), ids)
             if size == _NO_ROOM_IN_TABLE:
                 self._slots *= 4
-            elif not self._widen(keys):
-                return None
+                continue
+            now = [(int(key.min()), int(key.max())) for key in keys]
+            both = zip(now, self._ranges or now, strict=True)
+            self._ranges = [(min(*a, *b), max(*a, *b)) for a, b in both]
+        return None
 
-    def _widen(self, keys: Sequence[NDArray[Any]]) -> bool:
-        """Make room in the word for these values too. Return False if there is none."""
-        ranges = [(int(key.min()), int(key.max())) for key in keys]
-        before = self._ranges or ranges
-        self._ranges = [(min(*a, *b), max(*a, *b)) for a, b in zip(ranges, before, strict=True)]
-        layout, shift = [], 0
-        for least, greatest in self._ranges:
-            bits = (greatest - least).bit_length()
-            layout.append((least % (1 << 64), shift % 64, (1 << 64) - (1 << bits)))
-            shift += bits
-        self._layout = np.array(layout, np.uint64).reshape(-1, 3) if shift <= 64 else None
-        return self._layout is not None
+
+def _layout(ranges: Sequence[tuple[int, int]]) -> NDArray[np.uint64] | None:
+    """For each key: the least value that fits, its shift, and the bits that it has no room for.
+
+    The word's spare bits are shared out, so that later batches are likely to fit too.
+    """
+    needed = [(greatest - least).bit_length() for least, greatest in ranges]
+    if sum(needed) > 64:
+        return None
+    layout, shift, spare = [], 0, (64 - sum(needed)) // max(len(needed), 1)
+    for (least, greatest), bits in zip(ranges, needed, strict=True):
+        room = 1 << (bits + spare)
+        lowest = least - (room - 1 - (greatest - least)) // 2
+        layout.append((lowest % (1 << 64), shift % 64, (1 << 64) - room))
+        shift += bits + spare
+    return np.array(layout, np.uint64).reshape(-1, 3)
 
 
 _TEMPLATE = """
-def group_by_{keys}(rows, table, known, ids, layout{arguments}):
+def group_by_{keys}(rows, table, found, ids, layout{arguments}):
     size, buffer = 0, np.empty(2048, np.uint64)
+{unpacking}
     for start in range(0, rows, buffer.size):
         words, lost = buffer[: rows - start], np.uint64(0)
-        words[:] = 0
+        for index in range(np.uint64(words.size)):
+            word, row = np.uint64(0), np.uint64(start) + index
 {packing}
+            words[index] = word
         if lost:
             return NO_ROOM_IN_WORD
-        size = number(words, start, size, table, known, ids)
+        size = number(words, start, size, table, found, ids)
         if size < 0:
             break
     return size
 """
+_UNPACKING = """
+    least{n}, shift{n}, no_room{n} = layout[{n}, 0], layout[{n}, 1], layout[{n}, 2]
+"""
 _PACKING = """
-        lost |= pack(key{n}[start:], layout[{n}, 0], layout[{n}, 1], words) & layout[{n}, 2]
+            field = np.uint64(key{n}[row]) - least{n}
+            word, lost = word | (field << shift{n}), lost | (field & no_room{n})
 """
 
 
 @cache
 def _kernel_for(keys: int) -> Callable[..., int]:
-    """Numba cannot loop over arrays of several types, so the loop over the keys is written out.
-
-    Each row of `layout` has a key's least value, its shift, and the bits that it has no room for.
-    """
-    arguments = "".join(f", key{n}" for n in range(keys))
-    packing = "".join(_PACKING.format(n=n) for n in range(keys))
-    scope: dict[str, Any] = {"__name__": __name__, "np": np, "pack": _pack, "number": _number}
+    """Numba cannot loop over arrays of several types, so the loop over the keys is written out."""
+    pieces = {"arguments": ", key{n}", "unpacking": _UNPACKING, "packing": _PACKING}
+    written = {
+        name: "".join(text.format(n=n) for n in range(keys)) for name, text in pieces.items()
+    }
+    scope: dict[str, Any] = {"__name__": __name__, "np": np, "number": _number}
     scope["NO_ROOM_IN_WORD"] = _NO_ROOM_IN_WORD
-    exec(_TEMPLATE.format(keys=keys, arguments=arguments, packing=packing), scope)
+    exec(_TEMPLATE.format(keys=keys, **written), scope)
     return cast(Callable[..., int], _kernel(scope[f"group_by_{keys}"]))
-
-
-@_kernel
-def _pack(values: NDArray[Any], least: np.uint64, shift: np.uint64, words: NDArray[Any]) -> Any:
-    """Put a field into each word. Return every bit that is set in any of the fields."""
-    used = np.uint64(0)
-    for row in range(words.size):
-        field = np.uint64(values[row]) - least
-        words[row] |= field << shift
-        used |= field
-    return used
 
 
 @_kernel
@@ -130,31 +133,31 @@ def _number(
     words: NDArray[np.uint64],
     start: int,
     size: int,
-    table: NDArray[np.uint32],
-    known: NDArray[np.int64],
+    table: NDArray[np.uint64],
+    found: NDArray[np.int64],
     ids: NDArray[np.uint32],
 ) -> int:
     """Count the rows from `start` into the `size` groups so far, and return the new size.
 
-    Each row of `known` has a group's word, first row and count. They are numbered from 1, since
-    `table` holds 0 for an empty slot.
+    A slot of `table` is empty while its count is 0. `found` gets each group's slot and first row.
     """
-    last, shift = np.uint64(table.size - 1), np.uint64(_leading_zeros(table.size) + 1)
-    for row in range(words.size):
-        slot, word = (words[row] * _GOLDEN_RATIO) >> shift, np.int64(words[row])
-        entry = table[slot]
-        while entry and known[entry, 0] != word:
-            slot = (slot + np.uint64(1)) & last
-            entry = table[slot]
-        if not entry:
-            size += 1
-            if size == len(known):
-                return _NO_ROOM_IN_TABLE
-            entry = table[slot] = np.uint32(size)
-            known[entry, 0], known[entry, 1], known[entry, 2] = word, start + row, 0
-        known[entry, 2] += 1
+    held, counts, numbers = table[_WORD], table[_COUNT], table[_NUMBER]
+    last, shift = np.uint64(held.size - 1), np.uint64(_leading_zeros(held.size) + 1)
+    for row in range(np.uint64(words.size)):
+        word = words[row]
+        slot = (word * _GOLDEN_RATIO) >> shift
+        if held[slot] != word:
+            while counts[slot] and held[slot] != word:
+                slot = (slot + np.uint64(1)) & last
+            if not counts[slot]:
+                if size == found.shape[1]:
+                    return _NO_ROOM_IN_TABLE
+                held[slot], numbers[slot] = word, size
+                found[0, size], found[1, size] = slot, np.uint64(start) + row
+                size += 1
+        counts[slot] += np.uint64(1)
         if ids.size:
-            ids[start + row] = entry - 1
+            ids[np.uint64(start) + row] = numbers[slot]
     return size
 
 

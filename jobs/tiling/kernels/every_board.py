@@ -3,7 +3,7 @@
 from __future__ import annotations  # Or each batch would evaluate those of its closures.
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -82,15 +82,28 @@ def _every_board(block: Block, masks: range, grid: Grid) -> Iterator[dict[str, L
             pairings.fill_tilings(block, start, grid, counts, flags)
             return counts, flags
 
+        # A board is the batch's first one, and the cells of its place in the batch.
+        cells = start.bit_count()
+        excess = 2 * (start & int(grid.dark)).bit_count() - cells
         return lazy_columns(
             grid,
             some_masks,
             components=lambda picked: components()[picked],
             tilings=lambda picked: solved()[0][picked],
             components_balanced=lambda picked: solved()[1][picked],
+            cells=lambda picked: _counts_below(size, grid)[0][picked] + cells,
+            imbalance=lambda picked: _counts_below(size, grid)[1][picked] + excess,
         )
 
     return map(batch, masks[::size])
+
+
+@lru_cache(maxsize=4)
+def _counts_below(size: int, grid: Grid) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """The cells and the imbalance of each mask below `size`."""
+    masks = np.arange(size, dtype=np.uint64)
+    cells, dark = (np.bitwise_count(each).astype(np.int8) for each in (masks, masks & grid.dark))
+    return cells, 2 * dark - cells
 
 
 def _passing_boards(
@@ -122,9 +135,16 @@ def _passing_boards(
 
 
 def lazy_columns(
-    grid: Grid, masks: Lazy, *, components: Lazy, tilings: Lazy, components_balanced: Lazy
+    grid: Grid,
+    masks: Lazy,
+    *,
+    components: Lazy,
+    tilings: Lazy,
+    components_balanced: Lazy,
+    cells: Lazy | None = None,
+    imbalance: Lazy | None = None,
 ) -> dict[str, Lazy]:
-    """All the columns, from the four that decide the rest."""
+    """All the columns, from the four that decide the rest, and any others that come cheaply."""
 
     def counted(fill: Callable[..., None]) -> Lazy:
         def column(picked: Picked) -> NDArray[np.int32]:
@@ -135,14 +155,15 @@ def lazy_columns(
 
         return column
 
+    imbalances = imbalance or counted(fill_imbalance)
     return {
         "mask": masks,
-        "cells": counted(fill_cells),
-        "imbalance": counted(fill_imbalance),
+        "cells": cells or counted(fill_cells),
+        "imbalance": imbalances,
         "components": components,
         "leaves": counted(fill_leaves),
         "tilings": tilings,
-        "colour_balanced": lambda picked: counted(fill_imbalance)(picked) == 0,
+        "colour_balanced": lambda picked: imbalances(picked) == 0,
         "components_balanced": components_balanced,
         "connected": lambda picked: components(picked) == 1,
         "tileable": lambda picked: tilings(picked) > 0,

@@ -48,7 +48,7 @@ def _compute(
         if PACKED.name in names:
             from dominosweep.jobs.tiling.kernels.tally_key import tally_key
 
-            batch[PACKED.name] = partial(tally_key, space.rows, space.cols, batch.copy())
+            batch[PACKED.name] = partial(tally_key, batch.copy())
         if added:
             from dominosweep.jobs.tiling.kernels.outline import outline_columns
 

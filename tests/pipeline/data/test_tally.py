@@ -1,13 +1,14 @@
-import importlib
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dominosweep.pipeline.contract import Column, Tally
 from dominosweep.pipeline.data.columns import conform, from_arrow, to_arrow, to_rows
 from dominosweep.pipeline.data.tally import Accumulator
+from dominosweep.pipeline.data.tally_kernels import Grouper
 
 VALUES = {
     "bool": st.booleans(),
@@ -68,7 +69,6 @@ def test_least_and_greatest_pass_over_nan():
 
 
 def test_the_compiled_tally_equals_the_plain_one(monkeypatch):
-    importlib.import_module("numba")
     monkeypatch.setattr("dominosweep.pipeline.data.tally._WORTH_COMPILING", 0)
     rng, by = np.random.default_rng(0), ["bool", "int8", "int64", "uint64"]
     tally = Tally(by=by, sums=NUMBERS, least=NUMBERS, greatest=NUMBERS)
@@ -86,3 +86,20 @@ def test_the_compiled_tally_equals_the_plain_one(monkeypatch):
         rows += to_rows(arrays)
     assert accumulator._grouper is not None
     assert to_rows(accumulator.result()) == plain_tally(rows, by)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_grouper_numbers_rows_as_a_dict_does(seed):
+    rng, grouper = np.random.default_rng(seed), Grouper()
+    for _ in range(3):
+        # Around -2^31 the packed words are 0 and 1, which the table's empty slots hold.
+        middle, spread = rng.choice([0, -(2**31), 2**40]), rng.choice([3, 300, 2**20])
+        keys = [middle + rng.integers(-spread, spread, 6000) for _ in range(2)]
+        numbers = {}
+        ids = [numbers.setdefault(key, len(numbers)) for key in zip(*keys, strict=True)]
+        if (found := grouper.group(keys, 6000, of_each_row=True)) is None:
+            assert sum((most - least).bit_length() for least, most in grouper._ranges) > 64
+            continue
+        assert found.ids.tolist() == ids
+        assert found.counts.tolist() == np.bincount(ids).tolist()
+        assert found.first.tolist() == np.unique(ids, return_index=True)[1].tolist()
