@@ -74,12 +74,13 @@ def _cover_cell(now: Counts, then: Counts, quarter: np.uint64, present: bool, ri
     """Pass one position, which is a frontier's top bit. If it is absent, nothing may cover it."""
     here, gone = np.uint32(-np.int64(present)), np.uint32(-np.int64(not present))
     across, half = np.uint32(-np.int64(present and right)), quarter + quarter
-    for low in range(half):
+    for low in range(quarter):
         bare, covered = now[low], now[half + low]
         then[low + low], then[low + low + ONE] = (covered & here) | (bare & gone), bare & here
-    for low in range(quarter):
-        then[half + low + low] += now[low] & across
-        then[half + low + low + ONE] += ZERO  # With no gap in the writes, they are vectorised.
+    for low in range(quarter, half):
+        bare, covered, paired = now[low], now[half + low], now[low - quarter] & across
+        then[low + low] = np.uint32(((covered & here) | (bare & gone)) + paired)
+        then[low + low + ONE] = bare & here
 
 
 @kernel
