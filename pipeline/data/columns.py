@@ -4,6 +4,8 @@ Numbers and flags cross by their buffers: `pyarrow.array` and `to_numpy` both im
 would add a third to the time of a small run.
 """
 
+import contextlib
+import itertools
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -24,6 +26,7 @@ Picked = slice | NDArray[np.intp]
 
 EVERY_ROW = slice(None)
 
+_WORTH_A_CAST = 64  # Values. The first cast loads pyarrow.compute, in a tenth of a second.
 _TEXT_TYPES = ("string", "bignum")
 
 
@@ -162,14 +165,26 @@ def to_arrow(arrays: Arrays, columns: Sequence[Column]) -> pa.Table:
 
 def _arrow_array(values: NDArray[Any], kind: str) -> pa.Array:
     if kind == "string":
-        return pa.array(values, pa.string())
+        return _arrow_strings(values.tolist())
     if kind == "bignum":
-        try:
-            return _arrow_array(values.astype(np.int64), "int64").cast(pa.string())
-        except OverflowError:
-            return pa.array([digits(value) for value in values], pa.string())
+        with contextlib.suppress(OverflowError):
+            if len(values) >= _WORTH_A_CAST:
+                return _arrow_array(values.astype(np.int64), "int64").cast(pa.string())
+        return _arrow_strings([digits(int(value)) for value in values])
     data = np.packbits(values, bitorder="little") if kind == "bool" else values
     return pa.Array.from_buffers(pa.type_for_alias(kind), len(values), [None, pa.py_buffer(data)])
+
+
+def _arrow_strings(texts: list[str]) -> pa.Array:
+    """`pa.array` would import pandas, which takes longer than a small run."""
+    data = "".join(texts).encode()
+    sizes = map(len, texts if data.isascii() else map(str.encode, texts))
+    offsets = np.fromiter(itertools.chain([0], sizes), np.int64, len(texts) + 1).cumsum()
+    if len(data) >= 1 << 31:
+        raise WrongValue("it gave over 2 GB of text in one row, or in the keys of one tally")
+    return pa.StringArray.from_buffers(
+        len(texts), pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)
+    )
 
 
 def from_arrow(table: pa.Table, columns: Sequence[Column]) -> Arrays:
@@ -181,14 +196,19 @@ def _numpy_array(chunks: pa.ChunkedArray, kind: str) -> NDArray[Any]:
     if kind == "string":
         return np.array(chunks.to_pylist(), dtype=object)
     if kind == "bignum":
-        try:
-            return _numpy_array(chunks.cast(pa.int64()), "int64")
-        except pa.ArrowInvalid:
-            return np.array([parse_digits(text) for text in chunks.to_pylist()], dtype=object)
+        with contextlib.suppress(pa.ArrowInvalid):
+            if len(chunks) >= _WORTH_A_CAST:
+                return _numpy_array(chunks.cast(pa.int64()), "int64")
+        values = np.array([parse_digits(text) for text in chunks.to_pylist()], dtype=object)
+        with contextlib.suppress(OverflowError):
+            return values.astype(np.int64)
+        return values
     if len(chunks) == 0:
         return np.empty(0, kind)
     if kind == "bool":
-        return _numpy_array(chunks.cast(pa.uint8()), "uint8").view(np.bool_)
+        flags = chunks.combine_chunks()
+        bits = np.unpackbits(np.frombuffer(flags.buffers()[1], np.uint8), bitorder="little")
+        return bits[flags.offset : flags.offset + len(flags)].view(np.bool_)
     return np.from_dlpack(chunks.combine_chunks())
 
 

@@ -8,6 +8,7 @@ Most words of a state are zero, so states lie end to end as *records*: the numbe
 in 63-bit limbs, a bit for each word that is not zero, and then those words.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
@@ -49,12 +50,13 @@ def census(test: str, width: int, length: int) -> Iterator[int | None]:
     slots = np.zeros(2, np.uint64)
     _pack(successors[:1], alive, counts, packed, sizes)
     end = _merge(packed[:1], sizes, limbs, slots, records, 0)
+    turns = itertools.count(1)
     for cell in range(cells):
         right, down = (cell + 1) % width > 0, cell + width < cells
         # The states at most double, so the table stays under two thirds full.
         slots = np.zeros(1 << int(3 * np.count_nonzero(slots)).bit_length(), np.uint64)
         read = used = 0
-        for turn in range(end):
+        for _ in range(end):
             size, read = _unpack(records[:end], read, states, counts)
             if test == "components":
                 step_pieces(states[:size], width, length, cell, successors[: 2 * size], alive)
@@ -66,7 +68,7 @@ def census(test: str, width: int, length: int) -> Iterator[int | None]:
                 following = _enlarged(following[:used], 2 * max(end, used) + packed.size)
             _pack(successors[: 2 * size], alive, counts, packed, sizes)
             used = _merge(packed[: 2 * size], sizes, limbs, slots, following, used)
-            if turn % _CHUNKS_PER_YIELD == 0:
+            if next(turns) % _CHUNKS_PER_YIELD == 0:
                 yield None
             if read == end:
                 break

@@ -36,6 +36,13 @@ def test_run_and_summary_print_the_same_json(shell):
     assert summary["figures"]["colour_test_precision"] == 0.9
 
 
+def test_a_small_sweep_with_text_and_bignums_loads_no_library_that_it_can_do_without(shell):
+    words = (BIN / "dominosweep", "run", "census", "rows=2", "cols=2", "--json")
+    log = shell.finish(shell.spawn(*words, env={"PYTHONPROFILEIMPORTTIME": "1"})).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert loaded & {"numba", "pandas", "duckdb", "pyarrow.compute"} == {"numba"}
+
+
 def test_rows_open_directly_in_pandas_dask_and_duckdb(undisturbed):
     rows = undisturbed / "boards_4x4/rows"
     assert pd.read_parquet(rows)["mask"].tolist() == list(range(65536))

@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from dominosweep.pipeline.contract import Column
@@ -14,6 +15,7 @@ from dominosweep.pipeline.data.columns import (
     to_arrow,
 )
 from dominosweep.pipeline.runs.parquet import Checksummed, read_bytes, write_rows
+from dominosweep.pipeline.wording import digits
 
 
 @pytest.mark.parametrize(
@@ -91,3 +93,20 @@ def test_a_column_given_as_a_function_is_checked_like_any_other():
         read(lambda picked: [300])
     with pytest.raises(JobRaised):
         read(lambda picked: 1 / 0)
+
+
+@pytest.mark.parametrize("rows", [0, 3, 200])
+@pytest.mark.parametrize("far", [2**63 - 1, 10**5000], ids=["int64", "huge"])
+def test_text_flags_and_bignums_are_what_pyarrow_would_make_of_them(rows, far):
+    columns = [Column("word", "string"), Column("flag", "bool"), Column("big", "bignum")]
+    given = {
+        "word": (["", "é🁣", "a\0b"] * 70)[:rows],
+        "flag": [row % 3 == 1 for row in range(rows)],
+        "big": ([0, -far, far] * 70)[:rows],
+    }
+    table = to_arrow(conform(given, columns, columns), columns)
+    table.validate(full=True)
+    assert table.to_pydict() == given | {"big": list(map(digits, given["big"]))}
+    pieces = pa.concat_tables([table[1:2], table[2:]])
+    found = {name: each.tolist() for name, each in from_arrow(pieces, columns).items()}
+    assert found == {name: values[1:] for name, values in given.items()}
