@@ -7,7 +7,7 @@ import random
 import statistics
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.errors import RunFailed, SweepError, note
 from dominosweep.pipeline.runs.folder import records
 from dominosweep.pipeline.runs.stored import StoredRun
-from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, describe_fault
+from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, Stopped, describe_fault
 from dominosweep.pipeline.sweeps.memory import refuse_if_too_large
 from dominosweep.pipeline.sweeps.sweep import Sweep
 from dominosweep.pipeline.wording import scaled
@@ -27,6 +27,7 @@ PART_SECONDS = 0.003
 _SAMPLES = 12
 _SAMPLE_SECONDS = 0.2
 _BUDGET_SECONDS = 10
+_PATIENCE = 10  # How many times as long as the usual sample one may take.
 _BLOCK_BYTES = 4096
 
 
@@ -47,6 +48,45 @@ class _Sample:
     seconds: float
     rows_bytes: int
     tally_bytes: int
+    weight: float = 1
+    """How many such samples it stands for, if it was cut down for being slow."""
+
+
+@dataclass
+class _Sampler:
+    """Computes ranges at seeded places."""
+
+    sweep: Sweep
+    rng: random.Random
+
+    def take(self, part: int, items: int, patience_seconds: float = math.inf) -> _Sample:
+        """So many items of a part. If they take longer than that, as many as are quick to time."""
+        wanted = min(items, self.sweep.manifest.items_in(part))
+        with contextlib.suppress(Stopped):
+            return self._timed(part, wanted, patience_seconds if wanted > 1 else math.inf)
+        found = self._timed(part, 1, math.inf)
+        while found.seconds < _SAMPLE_SECONDS and 4 * found.items < wanted:
+            found = self._timed(part, 4 * found.items, math.inf)
+        return replace(found, weight=wanted / found.items)
+
+    def _timed(self, part: int, items: int, most_seconds: float) -> _Sample:
+        sweep, manifest = self.sweep, self.sweep.manifest
+        start, stop = manifest.span(part)
+        start += self.rng.randrange((stop - start) // items) * items
+        began = time.perf_counter()
+        computation = Computation(
+            sweep.job,
+            sweep.params,
+            manifest.keep,
+            should_stop=lambda: time.perf_counter() > began + most_seconds,
+        )
+        try:
+            computed = computation.write(start, start + items, None)
+        except FAULTS as error:
+            fault = describe_fault(sweep.job.name, error)
+            raise RunFailed(f"Items {start} to {start + items - 1} failed:\n{fault}") from None
+        tally = computed.tally_file(manifest, part, sweep.loaded.code, sweep.loaded.code_hash)
+        return _Sample(items, time.perf_counter() - began, computed.rows_bytes, len(tally))
 
 
 def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
@@ -56,50 +96,41 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
     """
     refuse_if_too_large(sweep)
     manifest, rng = sweep.manifest, random.Random(0)
-    computation = Computation(sweep.job, sweep.params, manifest.keep)
-
-    def sample(part: int, items: int) -> _Sample:
-        start, stop = manifest.span(part)
-        items = min(items, stop - start)
-        start += rng.randrange((stop - start) // items) * items
-        began = time.perf_counter()
-        try:
-            computed = computation.write(start, start + items, None)
-        except FAULTS as error:
-            fault = describe_fault(sweep.job.name, error)
-            raise RunFailed(f"Items {start} to {start + items - 1} failed:\n{fault}") from None
-        tally = computed.tally_file(manifest, part, sweep.loaded.code, sweep.loaded.code_hash)
-        return _Sample(items, time.perf_counter() - began, computed.rows_bytes, len(tally))
-
+    sampler = _Sampler(sweep, rng)
     if sweep.job.warm_up is not None:
         with contextlib.suppress(Exception):  # A sample will report it.
             sweep.job.warm_up(sweep.params)
     middle, items = (manifest.parts - 1) // 2, 1
-    single = sample(middle, 1)
+    single = usual = sampler.take(middle, 1)
     if single.seconds < _BUDGET_SECONDS:  # It may have compiled, or built tables.
         # It takes several items to tell what a row costs from what a file does.
-        while items < manifest.part_size and sample(middle, items).seconds < (
+        while items < manifest.part_size and (usual := sampler.take(middle, items)).seconds < (
             _SAMPLE_SECONDS if items > 1 else _BUDGET_SECONDS / 4
         ):
             items *= 4
-    count = min(strata, manifest.parts)
+    patience, count = _PATIENCE * max(usual.seconds, _SAMPLE_SECONDS), min(strata, manifest.parts)
     edges = [manifest.parts * stratum // count for stratum in range(count + 1)]
     samples: list[_Sample] = []
     for stratum in itertools.cycle(rng.sample(range(count), count)):
-        samples.append(sample(rng.randrange(edges[stratum], edges[stratum + 1]), items))
-        if sum(each.seconds for each in samples) > _BUDGET_SECONDS or (
+        part = rng.randrange(edges[stratum], edges[stratum + 1])
+        samples.append(sampler.take(part, items, patience))
+        # Time lost to ranges that were cut down does not shorten the first round.
+        lost = patience * sum(each.weight > 1 for each in samples) * (len(samples) >= count)
+        spent = lost + sum(each.seconds for each in samples)
+        if spent > _BUDGET_SECONDS or (
             len(samples) % count == 0 and (count < _SAMPLES or _are_enough(samples, manifest.items))
         ):
             break
-    sampled = sum(each.items for each in samples)
-    scale = manifest.items / sampled
+    scale = manifest.items / sum(each.weight * each.items for each in samples)
     # The file of a single item is nearly all frame, which a part has only once.
     frame = min(single.rows_bytes, *(each.rows_bytes for each in samples)) if items > 1 else 0
     per_part = frame + statistics.mean(each.tally_bytes for each in samples)
+    seconds = sum(each.weight * each.seconds for each in samples)
+    rows_bytes = sum(each.weight * (each.rows_bytes - frame) for each in samples)
     return Estimate(
-        core_seconds=scale * sum(each.seconds for each in samples) + manifest.parts * PART_SECONDS,
-        disk_bytes=scale * sum(e.rows_bytes - frame for e in samples) + manifest.parts * per_part,
-        items_sampled=sampled,
+        core_seconds=scale * seconds + manifest.parts * PART_SECONDS,
+        disk_bytes=scale * rows_bytes + manifest.parts * per_part,
+        items_sampled=sum(each.items for each in samples),
         longest_part_seconds=max(each.seconds / each.items for each in samples)
         * min(manifest.part_size, manifest.items),
     )
@@ -107,7 +138,7 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
 
 def _are_enough(samples: Sequence[_Sample], items: int) -> bool:
     """Whether their mean time is known to a tenth, or they are a hundredth of the run already."""
-    seconds = [each.seconds for each in samples]
+    seconds = [each.weight * each.seconds for each in samples]
     error = statistics.stdev(seconds) / math.sqrt(len(seconds))
     return error < statistics.mean(seconds) / 10 or sum(e.items for e in samples) > items / 100
 

@@ -14,6 +14,6 @@ def test_a_run_with_a_long_keep_finishes_when_nobody_reads_its_notes(shell):
     reader, writer = os.pipe()
     os.close(reader)
     keep = " + ".join(["n"] * 500) + " = 1500"
-    process = shell.start("run", "sample", "limit=20", "--keep", keep, stderr=writer)
+    process = shell.start("run", "sample", "limit=4", "--keep", keep, stderr=writer)
     os.close(writer)
     assert "1 row stored" in shell.finish(process).stdout

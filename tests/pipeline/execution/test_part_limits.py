@@ -1,5 +1,6 @@
 """The size of parts, their time limit, and workers that are out of memory."""
 
+import json
 import time
 from pathlib import Path
 
@@ -87,13 +88,16 @@ def test_plan_warns_of_parts_that_are_too_few_or_too_uneven_for_the_cores(shell)
         @dominosweep.function_job(size=12 * 10**6, columns={"one": int})
         def lopsided(item):
             if item < 10**6:
-                time.sleep(0.0001)
+                time.sleep(0.01)
             return 1
     """
     shell.write("lopsided.py", job)
     shell.write("slurm.toml", 'cluster = "slurm"\n[options]\ncores = 12\nmemory = "2GB"')
     words = ("plan", "lopsided.py", "--cluster", "slurm.toml", "--part-size")
-    assert "the parts are uneven" in shell.run(*words, 10**6).stderr
+    plan = shell.run(*words, 10**6, "--json")
+    assert "the parts are uneven" in plan.stderr
+    # A sample of the usual size would take an hour there, so a smaller one must stand for it.
+    assert json.loads(plan.stdout)["core_hours"] > 10**6 * 0.01 / 3600 / 2
     words = ("plan", "sample", "--cluster", "slurm.toml")
     assert "8 parts will leave 4 of the 12 cores idle" in shell.run(*words).stderr
     assert shell.run(*words, "--part-size", 1).stderr == ""
