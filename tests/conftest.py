@@ -1,9 +1,11 @@
+import gc
 import multiprocessing
 import os
 import shutil
 import sys
 
 import pytest
+from dask.system import CPU_COUNT
 from hypothesis import settings
 
 from tests import services
@@ -12,6 +14,18 @@ from tests.harness import ROOT, Shell, tables
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server or a queue."""
+    return CPU_COUNT + 1
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the libraries, which it would search again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -20,10 +20,12 @@ BIN = Path(sys.executable).parent
 
 
 def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    """Ask less and less often, since asking may take a core from what is awaited."""
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "gave up waiting"
+        time.sleep(min(0.02 + waited / 20, 0.25))
     return result
 
 
