@@ -22,7 +22,7 @@ _SOURCE_DIGEST = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
 _leading_zeros = cast(Callable[[int], int], numbers.leading_zeros)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS_PER_GROUP = 8  # So that a row nearly always finds its group in the first slot it tries.
-_FIRST_SLOTS = 1 << 15
+_FIRST_SLOTS = 1 << 13
 _WORD, _COUNT, _NUMBER = range(3)  # What a slot holds.
 _NO_ROOM_IN_WORD, _NO_ROOM_IN_TABLE = -1, -2
 
