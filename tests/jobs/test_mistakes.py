@@ -70,12 +70,17 @@ def test_no_odd_argument_raises_anything_but_bad_input(function, good, tmp_path,
 
 @pytest.mark.parametrize(
     "tiles",
-    ["1-2 2-3", ["1-2", "2-3"], ["12", "23"], set(HAND), np.array(HAND, float), pd.DataFrame(HAND)],
+    ["1-2 2-3", ["1-2", "2-3"], set(HAND), np.array(HAND, float), pd.DataFrame(HAND)],
     ids=lambda tiles: type(tiles).__name__,
 )
 def test_a_hand_may_be_text_or_any_collection_of_pairs(tiles):
     assert ds.count_layouts(tiles) == 2
     assert ds.find_line(tiles) in (HAND, [(3, 2), (2, 1)])
+
+
+def test_in_a_chain_a_string_of_two_characters_is_a_pair_of_them():
+    assert ds.count_layouts(["12", "2a"]) == 2
+    assert ds.find_line(["12", "23"]) == [("1", "2"), ("2", "3")]
 
 
 @pytest.mark.parametrize(

@@ -89,13 +89,13 @@ def as_hand(tiles: object) -> list[Tile]:
 def as_any_hand(tiles: object) -> list[Tile]:
     """As `as_hand`, for code that only asks which values are equal: any hashable one will do.
 
-    >>> as_any_hand([((0, 0), 1.5), "ab", "1-2"])
-    [((0, 0), 1.5), ('a', 'b'), (1, 2)]
+    >>> as_any_hand([((0, 0), 1.5), "ab", "34", "1-2"])
+    [((0, 0), 1.5), ('a', 'b'), ('3', '4'), (1, 2)]
     """
 
     def tile(pair: Any) -> Tile:
-        is_letters = isinstance(pair, str | bytes) and len(pair) == 2 and not pair.isdigit()
-        return as_tile(tuple(pair) if is_letters else pair, _any_value)
+        is_two_characters = isinstance(pair, str | bytes) and len(pair) == 2
+        return as_tile(tuple(pair) if is_two_characters else pair, _any_value)
 
     return _hand(tiles, tile)
 
