@@ -3,12 +3,13 @@
 import sys
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from dominosweep.jobs.common.cli.options import form_option
 from dominosweep.jobs.games.cli.advise import advise
+from dominosweep.jobs.games.cli.options import GameForm, Score, Teams
 from dominosweep.jobs.games.cli.review import review
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import print_json
@@ -51,12 +52,8 @@ def solve(
             help="Whoever is stuck loses; all help player 1 out; whoever is stuck passes.",
         ),
     ],
-    score: Annotated[
-        Literal["outcome", "points"], Option(help="Points are the pips left, under block rules.")
-    ] = "outcome",
-    teams: Annotated[
-        str | None, Option(metavar="A,B,...", help="The side of each seat; else they alternate.")
-    ] = None,
+    score: Score = "outcome",
+    teams: Teams = None,
     ends: Annotated[
         str | None, Option(metavar="L,R", help="The open ends of a game in progress.")
     ] = None,
@@ -65,7 +62,7 @@ def solve(
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Past it the answer is unknown; inf for none.")
     ] = 60,
-    form: Annotated[str | None, form_option("json lines row")] = None,
+    form: GameForm = None,
     as_json: Json = False,
 ) -> None:
     """Find the value for player 1's side, and a best line. Up to 8 players and 5,000 tiles."""

@@ -2,11 +2,11 @@
 
 import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dominosweep.jobs.common.cli.options import form_option
+from dominosweep.jobs.games.cli.options import GameForm, Score, Teams
 from dominosweep.pipeline.cli.options import Json
 from dominosweep.pipeline.cli.output import print_json
 from dominosweep.pipeline.errors import Unfinished
@@ -34,16 +34,12 @@ def review(
     rules: Annotated[
         str, Option(metavar="strict|cooperative|block", help="As for game solve.")
     ] = "block",
-    score: Annotated[
-        Literal["outcome", "points"], Option(help="Points are the pips left, under block rules.")
-    ] = "outcome",
-    teams: Annotated[
-        str | None, Option(metavar="A,B,...", help="The side of each seat; else they alternate.")
-    ] = None,
+    score: Score = "outcome",
+    teams: Teams = None,
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Past it there is no review; inf for none.")
     ] = 60,
-    form: Annotated[str | None, form_option("json lines row")] = None,
+    form: GameForm = None,
     as_json: Json = False,
 ) -> None:
     """Give the open-hand value before and after each turn, and mark the moves that changed it."""
