@@ -194,11 +194,11 @@ def _share(outcome: int) -> str:
 
 _PLOTS = (
     Plot(
-        title="Outcomes for the mover's side, by the move",
+        title="Outcomes for the mover's side. A move's first half meets the chain",
         query=f"""
             SELECT move, {_share(1)} AS wins, {_share(-1)} AS losses, {_share(0)} AS ties
             FROM run_tally GROUP BY 1 ORDER BY 2 DESC, 1""",
-        x_label="move, with the half that meets the chain first",
+        x_label="move",
         y_label="share of deals",
         kind="bar",
         percent=True,
