@@ -24,7 +24,7 @@ from dominosweep.pipeline.runs.manifest import (
     differences,
 )
 from dominosweep.pipeline.runs.parquet import same_rows
-from dominosweep.pipeline.runs.stored import StoredRun, open_at
+from dominosweep.pipeline.runs.stored import BoundJob, StoredRun, open_at
 from dominosweep.pipeline.runs.transfer import transfer_part
 from dominosweep.pipeline.sweeps import spot_check
 from dominosweep.pipeline.sweeps.admission import codes_of, existing_manifest
@@ -47,15 +47,7 @@ def merge(sources: Sequence[StoredRun], out: Store, *, allow_code_change: bool) 
         for part in copy.inventory.done:
             if holders.setdefault(part, copy) is not copy:
                 _refuse_conflict(holders[part], copy, part)
-    # A source hash of format 1 can be compared only with another. Else the spot check decides.
-    codes = [codes_of(copy) if copy is target else copy.inventory.codes for copy in copies]
-    codes = codes if any(codes) else [copy.inventory.format_1_hashes for copy in copies]
-    if set.union(*codes) not in codes and not allow_code_change:
-        raise BadInput(
-            "These copies were made with different job code. "
-            "Use --allow-code-change if the difference alters no row."
-        )
-    _refuse_other_data(copies, floats=not allow_code_change)
+    _refuse_other_job(copies, target, allow_code_change=allow_code_change)
     manifest = target.manifest if target else _begin(copies, out)
     joined = StoredRun(out, Inventory(manifest))
     out = joined.store
@@ -78,27 +70,49 @@ def _begin(copies: Sequence[StoredRun], out: Store) -> Manifest:
     return manifest
 
 
-def _refuse_other_data(copies: Sequence[StoredRun], *, floats: bool) -> None:
-    """A user's job may have read other data for each copy. If it is here, try a part of each."""
-    filled = [copy for copy in copies if copy.inventory.done]
-    bound = job_of(filled[0]) if len(filled) > 1 else None
-    has_format_1 = any(copy.inventory.format_1_hashes for copy in filled)
-    if bound is None or (registry.is_built_in(bound.job) and not has_format_1):
+def _refuse_other_job(
+    copies: Sequence[StoredRun], target: StoredRun | None, *, allow_code_change: bool
+) -> None:
+    """Refuse copies of other code, or of a user's job that read other data for each."""
+
+    def refuse_unless_one_has_all(marks: list[set[str]]) -> None:
+        if set.union(*marks) not in marks and not allow_code_change:
+            raise BadInput(
+                "These copies were made with different job code. "
+                "Use --allow-code-change if the difference alters no row."
+            )
+
+    codes = [codes_of(copy) if copy is target else copy.inventory.codes for copy in copies]
+    hashes = [copy.inventory.format_1_hashes for copy in copies]
+    refuse_unless_one_has_all(codes)
+    refuse_unless_one_has_all(hashes)
+    # A target that has only begun counts, since its client may be at work.
+    begun = [copy for copy, code in zip(copies, codes, strict=True) if code or copy.inventory.done]
+    bound = job_of(begun[0]) if len(begun) > 1 else None
+    if bound is not None and registry.is_built_in(bound.job) and not any(hashes):
         return
+    if bound is None or not _spot_check(bound, begun, floats=not allow_code_change):
+        # Nothing but the job's rows can show that a source hash of format 1 means the same code.
+        refuse_unless_one_has_all([a | b for a, b in zip(codes, hashes, strict=True)])
+
+
+def _spot_check(bound: BoundJob, copies: Sequence[StoredRun], *, floats: bool) -> bool:
+    """Refuse unless the job gives a part of each copy as stored. False if it does not run here."""
     deadline = time.monotonic() + spot_check.BUDGET_SECONDS
-    for copy in filled:
+    for copy in (each for each in copies if each.inventory.done):
         part, seconds = copy.inventory.fullest[-1], max(deadline - time.monotonic(), 0)
         try:
             if short := spot_check.spot_check(
                 bound, copy.store, part, floats=floats, seconds=seconds
             ):
                 note(short)
-                return
+                break
         except spot_check.Differs as error:
             raise BadInput(spot_check.refusal(copy.store, part, str(error))) from None
         except FAULTS:
             note(f"{bound.job.name} does not run here, so no part was computed again as a check.")
-            return
+            return False
+    return True
 
 
 def _refuse_other_run(first: StoredRun, other: StoredRun) -> None:

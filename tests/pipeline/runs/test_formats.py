@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import dominosweep
-from tests.harness import ROOT, snapshot, tables
+from tests.harness import ROOT, snapshot, tables, wait_until
 
 FIXTURES = ROOT / "tests/fixtures"
 UNFINISHED = ("run", "boards", "rows=4", "cols=5", "--keep", "connected and tilings > 40")
@@ -45,3 +45,28 @@ def test_a_job_files_run_of_format_1_resumes_unless_its_rows_differ(shell):
     assert "its square differs" in shell.refused(*words)
     shell.write("squares.py", source)
     assert shell.json(*words)["figures"]["sum_square"] == "285"
+
+
+@pytest.mark.parametrize("power", [2, 3])
+def test_parts_of_format_1_join_a_run_just_begun_only_if_its_job_gives_them(shell, power):
+    shutil.copytree(FIXTURES / "format_1_job_file", shell / "results/old")
+    source, hold = (FIXTURES / "squares.py").read_text(), shell.write("hold", "")
+    body = f"""import os, time
+    open("started", "w").close()
+    while n >= 5 and os.path.exists("hold"):
+        time.sleep(0.02)
+    return n**{power}"""
+    shell.write("squares.py", source.replace("return n * n", body))
+    shard = shell.start("run", "squares.py", "--out", "begun", "--shard", "1/2", "--json")
+    wait_until((shell / "started").exists)
+    merged = shell.run("merge", "old", "--out", "begun", status=0 if power == 2 else 2)
+    assert ("its square differs" in merged.stderr) == (power == 3)
+    # Without the job nothing shows that the two agree.
+    elsewhere = {"XDG_CACHE_HOME": str(shell / "empty")}
+    if power == 3:
+        words = ("merge", "old", "--out", "begun")
+        assert "different job code" in shell.run(*words, env=elsewhere, status=2).stderr
+    hold.unlink()
+    ended = json.loads(shell.finish(shard).stdout)
+    assert ended["complete"] == (power == 2)
+    assert ended["figures"].get("sum_square") == ("285" if power == 2 else None)
