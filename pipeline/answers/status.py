@@ -100,7 +100,8 @@ def follow(runs: Callable[[], Sequence[StoredRun | None]]) -> bool:
         started, found = time.monotonic(), runs()
         states = [status_json(run) for run in found if run]
         if not (running := [state for state in states if state["state"] == "running"]):
-            return len(states) == len(found) and all(state["complete"] for state in states)
+            # A client may have done its last part, and left, since the parts were listed.
+            return _are_complete(found) or _are_complete(runs())
         done, parts = (sum(state[key] for state in states) for key in ("parts_done", "parts"))
         failed = sum(len(state["failures"]) for state in states)
         if done != told or time.monotonic() > told_at + _REPEAT_SECONDS:
@@ -109,6 +110,10 @@ def follow(runs: Callable[[], Sequence[StoredRun | None]]) -> bool:
             told, told_at = done, time.monotonic()
         # Looking at a large run takes long, and is not free on S3.
         time.sleep(max(WATCH_SECONDS, 5 * (time.monotonic() - started)))
+
+
+def _are_complete(runs: Sequence[StoredRun | None]) -> bool:
+    return all(run is not None and run.inventory.complete for run in runs)
 
 
 def _seconds_left(run: StoredRun, working: list[Activity], rate: float) -> int | None:

@@ -7,6 +7,7 @@ from dominosweep.pipeline.errors import RunFailed
 from dominosweep.pipeline.execution.client_jobs import ClientJobs, private_folder, still_queued
 from dominosweep.pipeline.files.storage import Store
 from dominosweep.pipeline.runs.activity import Activity, activities
+from dominosweep.pipeline.runs.stored import open_at
 
 STOP_SECONDS = 90.0
 
@@ -27,6 +28,8 @@ def stop(stores: Sequence[Store]) -> int:
     chains: list[tuple[Store, Activity]] = []
     for store in stores:
         records = activities(store)
+        if any(each.batch_job for each in records) and _is_complete(store):
+            continue  # The records of a grid's finished point go stale while its client works on.
         chains += [(store, each) for each in records if each.batch_job]
         for client in live_clients(records):
             store.write(client.stop_file, b"")
@@ -49,6 +52,11 @@ def stop(stores: Sequence[Store]) -> int:
             f"{STOP_SECONDS:.0f} s. It will stop when it can; to kill it is safe."
         )
     return len(clients)
+
+
+def _is_complete(store: Store) -> bool:
+    run = open_at(store)
+    return run is not None and run.inventory.complete
 
 
 def _is_at_work(store: Store, client: Activity) -> bool:

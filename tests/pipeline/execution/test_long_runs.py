@@ -7,9 +7,11 @@ import psutil
 import pytest
 
 import dominosweep
+from dominosweep.pipeline.answers.status import follow
 from dominosweep.pipeline.execution.client_jobs import private_folder
 from dominosweep.pipeline.files.storage import DiskStore
 from dominosweep.pipeline.runs.activity import Activity, activities
+from dominosweep.pipeline.runs.stored import open_named
 from tests.harness import tables, wait_until
 from tests.services import free_port, still_running
 from tests.soak.processes import working_in
@@ -145,3 +147,24 @@ def test_a_batch_clients_successor_waits_from_the_clients_last_word(shell, monke
     assert dominosweep.stop(store.path) == 0
     assert not private.exists()
     assert not cancelled.exists()
+
+
+def test_stopping_a_finished_point_leaves_the_batch_client_of_its_grid_alone(stocked):
+    store = DiskStore(stocked / "results/sample")
+    chain = Activity(client=stocked.folder.parent.name, machine="another", batch_job="7")
+    private = private_folder(chain.client)
+    private.mkdir(parents=True)
+    for lifetime_seconds in (DAY, 1e-6):
+        chain.save(store, lifetime_seconds)
+        assert dominosweep.stop(store.path) == 0
+        assert private.exists()
+
+
+def test_watching_sees_a_client_finish_and_leave_between_two_looks(stocked):
+    tally = stocked / "results/sample/tally/part-000007.parquet"
+    aside = tally.rename(stocked / "aside")
+    looks = [open_named(stocked / "results/sample", None)]
+    assert not follow(lambda: looks)
+    aside.rename(tally)
+    looks.append(open_named(stocked / "results/sample", None))
+    assert follow(lambda: [looks.pop(0)])
