@@ -10,6 +10,7 @@ from typing import Any
 import dask.config
 from distributed import Client
 from distributed.comm.addressing import get_address_host_port
+from distributed.comm.core import FatalCommClosedError
 
 from dominosweep.pipeline.errors import BadInput, RunFailed, cause, note
 from dominosweep.pipeline.files.storage import without_secrets
@@ -50,9 +51,14 @@ def join(
                 address = _scheduler_address(scheduler, 0)
             if address != tried:
                 _announce(address)
-            elif left <= 0 or not isinstance(error, OSError):
+            elif left <= 0 or not _may_pass(error):
                 raise _unreachable(address, error) from error
             time.sleep(0.2)
+
+
+def _may_pass(error: Exception) -> bool:
+    """Whether it is worth another try. Dask calls a refused certificate fatal."""
+    return isinstance(error, OSError) and not isinstance(error, FatalCommClosedError)
 
 
 def _scheduler_address(given: str, seconds: float) -> str:

@@ -1,5 +1,6 @@
 """Runs on `dask scheduler` and `dask worker`, as separate processes."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import urllib.request
 import pytest
 from distributed import Security
 
+from dominosweep.pipeline.execution.clusters import scheduler
 from tests.harness import kill_family, listening, tables, wait_until
 from tests.services import Dask, free_port, own_disk
 
@@ -43,14 +45,20 @@ def test_waiting_ends_with_a_cause_and_nothing_lost(stocked):
     assert not (stocked / "results/new").exists()
 
 
-def test_a_scheduler_file_that_a_dead_scheduler_left_is_read_again(shell, dask, sample_tables):
-    dask.add_worker()
-    stale = shell.write("stale.json", json.dumps({"address": f"tcp://127.0.0.1:{free_port()}"}))
-    process = shell.start(*RUN, "--scheduler", stale, "--wait", 3)
-    assert "Connecting to" in process.stderr.readline()
-    shutil.copy(dask.file, stale)
-    assert f"Connecting to {dask.address}" in shell.finish(process).stderr
-    assert tables(shell / "results/sample") == sample_tables
+def test_a_scheduler_file_that_a_dead_scheduler_left_is_read_again(shell, dask, monkeypatch):
+    dead, tried = f"tcp://127.0.0.1:{free_port()}", []
+    stale = shell.write("stale.json", json.dumps({"address": dead}))
+
+    def announce(address):
+        tried.append(address)
+        shutil.copy(dask.file, stale)
+
+    monkeypatch.setattr(scheduler, "_announce", announce)
+    monkeypatch.setattr(scheduler, "_CONNECT_SECONDS", 1)
+    with contextlib.ExitStack() as stack:
+        address, client = scheduler.join(str(stale), 300, stack)
+        assert address == client.scheduler.address == dask.address
+    assert tried == [dead, dask.address]
 
 
 def test_a_run_over_tls(shell, sample_tables):
@@ -66,6 +74,10 @@ def test_a_run_over_tls(shell, sample_tables):
     dask.add_worker("--protocol", "tls")
     assert dask.address.startswith("tls://")
     assert "needs certificates" in shell.refused(*RUN, "--scheduler", dask.address)
+    shell.write("other_ca", Security.temporary().tls_ca_file)
+    distrust = env | {"DASK_DISTRIBUTED__COMM__TLS__CA_FILE": str(shell / "other_ca")}
+    words = (*RUN, "--scheduler", dask.address, "--wait", 3600)
+    assert "the same certificates" in shell.refused(*words, env=distrust, status=1)
     shell.run(*RUN, "--scheduler", dask.address, env=env)
     assert tables(shell / "results/sample") == sample_tables
 
