@@ -11,10 +11,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dominosweep.pipeline.data.columns import has_text
+from dominosweep.pipeline.contract import Column
+from dominosweep.pipeline.data.columns import allocate, has_text
 from dominosweep.pipeline.data.keep import NO_ROWS
 from dominosweep.pipeline.errors import RunFailed, SweepError, note
 from dominosweep.pipeline.runs.folder import records
+from dominosweep.pipeline.runs.parquet import Checksummed, write_rows
 from dominosweep.pipeline.runs.stored import StoredRun
 from dominosweep.pipeline.sweeps.compute import FAULTS, Computation, Stopped, describe_fault
 from dominosweep.pipeline.sweeps.memory import refuse_if_too_large
@@ -50,6 +52,13 @@ class _Sample:
     tally_bytes: int
     weight: float = 1
     """How many such samples it stands for, if it was cut down for being slow."""
+    lost_seconds: float = 0
+    """How long the range that it stands for had taken when it was given up."""
+
+    @property
+    def range_seconds(self) -> float:
+        """The time of the whole range. A few hard items in it show only in the time lost."""
+        return max(self.weight * self.seconds, self.lost_seconds)
 
 
 @dataclass
@@ -61,13 +70,13 @@ class _Sampler:
 
     def take(self, part: int, items: int, patience_seconds: float = math.inf) -> _Sample:
         """So many items of a part. If they take longer than that, as many as are quick to time."""
-        wanted = min(items, self.sweep.manifest.items_in(part))
+        wanted, began = min(items, self.sweep.manifest.items_in(part)), time.perf_counter()
         with contextlib.suppress(Stopped):
             return self._timed(part, wanted, patience_seconds if wanted > 1 else math.inf)
-        found = self._timed(part, 1, math.inf)
-        while found.seconds < _SAMPLE_SECONDS and 4 * found.items < wanted:
+        lost, found = time.perf_counter() - began, self._timed(part, 1, math.inf)
+        while _is_too_short(found) and 4 * found.items < wanted:
             found = self._timed(part, 4 * found.items, math.inf)
-        return replace(found, weight=wanted / found.items)
+        return replace(found, weight=wanted / found.items, lost_seconds=lost)
 
     def _timed(self, part: int, items: int, most_seconds: float) -> _Sample:
         sweep, manifest = self.sweep, self.sweep.manifest
@@ -101,12 +110,9 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
         with contextlib.suppress(Exception):  # A sample will report it.
             sweep.job.warm_up(sweep.params)
     middle, items = (manifest.parts - 1) // 2, 1
-    single = usual = sampler.take(middle, 1)
-    if single.seconds < _BUDGET_SECONDS:  # It may have compiled, or built tables.
-        # It takes several items to tell what a row costs from what a file does.
-        while items < manifest.part_size and (usual := sampler.take(middle, items)).seconds < (
-            _SAMPLE_SECONDS if items > 1 else _BUDGET_SECONDS / 4
-        ):
+    usual = sampler.take(middle, 1)
+    if usual.seconds < _BUDGET_SECONDS:  # It may have compiled, or built tables.
+        while items < manifest.part_size and _is_too_short(usual := sampler.take(middle, items)):
             items *= 4
     patience, count = _PATIENCE * max(usual.seconds, _SAMPLE_SECONDS), min(strata, manifest.parts)
     edges = [manifest.parts * stratum // count for stratum in range(count + 1)]
@@ -115,30 +121,43 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
         part = rng.randrange(edges[stratum], edges[stratum + 1])
         samples.append(sampler.take(part, items, patience))
         # Time lost to ranges that were cut down does not shorten the first round.
-        lost = patience * sum(each.weight > 1 for each in samples) * (len(samples) >= count)
+        lost = sum(each.lost_seconds for each in samples) * (len(samples) >= count)
         spent = lost + sum(each.seconds for each in samples)
         if spent > _BUDGET_SECONDS or (
             len(samples) % count == 0 and (count < _SAMPLES or _are_enough(samples, manifest.items))
         ):
             break
     scale = manifest.items / sum(each.weight * each.items for each in samples)
-    # The file of a single item is nearly all frame, which a part has only once.
-    frame = min(single.rows_bytes, *(each.rows_bytes for each in samples)) if items > 1 else 0
+    frame = min(_frame_bytes(sweep.job.columns), max(each.rows_bytes for each in samples))
     per_part = frame + statistics.mean(each.tally_bytes for each in samples)
-    seconds = sum(each.weight * each.seconds for each in samples)
-    rows_bytes = sum(each.weight * (each.rows_bytes - frame) for each in samples)
+    seconds = sum(each.range_seconds for each in samples)
+    rows_bytes = sum(each.weight * max(each.rows_bytes - frame, 0) for each in samples)
     return Estimate(
         core_seconds=scale * seconds + manifest.parts * PART_SECONDS,
         disk_bytes=scale * rows_bytes + manifest.parts * per_part,
         items_sampled=sum(each.items for each in samples),
-        longest_part_seconds=max(each.seconds / each.items for each in samples)
+        longest_part_seconds=max(each.range_seconds / each.weight / each.items for each in samples)
         * min(manifest.part_size, manifest.items),
     )
 
 
+def _is_too_short(sample: _Sample) -> bool:
+    """It takes several items to tell what a row costs from what a file does."""
+    return sample.seconds < (_SAMPLE_SECONDS if sample.items > 1 else _BUDGET_SECONDS / 4)
+
+
+def _frame_bytes(columns: Sequence[Column]) -> int:
+    """The size of a file of one blank row, which a part pays only once."""
+    blank, sink = allocate(columns, 1), Checksummed(None)
+    for column in columns:
+        blank[column.name][0] = "" if column.type == "string" else 0
+    write_rows(sink, [blank], columns)
+    return sink.size
+
+
 def _are_enough(samples: Sequence[_Sample], items: int) -> bool:
     """Whether their mean time is known to a tenth, or they are a hundredth of the run already."""
-    seconds = [each.weight * each.seconds for each in samples]
+    seconds = [each.range_seconds for each in samples]
     error = statistics.stdev(seconds) / math.sqrt(len(seconds))
     return error < statistics.mean(seconds) / 10 or sum(e.items for e in samples) > items / 100
 

@@ -13,8 +13,16 @@ class NoParams(BaseModel):
     pass
 
 
-def sweep_of(tmp_path, compute, **fields):
-    columns = [Column("item", "int64")]
+@pytest.fixture
+def clock(monkeypatch):
+    """Simulated seconds, to which a job adds."""
+    now = [0.0]
+    monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    return now
+
+
+def sweep_of(tmp_path, compute, kind="int64", keep=False, **fields):
+    columns = [Column("item", kind)]
     job = Job(
         name="tree",
         version=1,
@@ -24,21 +32,41 @@ def sweep_of(tmp_path, compute, **fields):
         compute=compute,
         **fields,
     )
-    return prepare(job, {}, keep=False, results=tmp_path)[0]
+    return prepare(job, {}, keep=keep, results=tmp_path)[0]
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_very_uneven_items_are_estimated_within_a_factor_of_two(tmp_path, monkeypatch, seed):
-    """On a simulated clock, items take 50 ms on average, and one in twenty has a third of it."""
-    clock = [0.0]
+def test_very_uneven_items_are_estimated_within_a_factor_of_two(tmp_path, clock, seed):
+    """Items take 50 ms on average, and one in twenty has a third of it."""
 
     def compute(params, start, stop, columns):
         for item in range(start, stop):
             clock[0] += 0.05 * random.Random(f"{seed} {item}").lognormvariate(-0.72, 1.2)
         yield {"item": range(start, stop)}
 
-    monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
     assert 25_000 < estimate.estimate(sweep_of(tmp_path, compute)).core_seconds < 100_000
+
+
+def test_a_few_hard_items_count_though_their_samples_are_cut_down(tmp_path, clock):
+    def compute(params, start, stop, columns):
+        for item in range(start, stop):
+            clock[0] += 5 if item % 769 == 0 else 0.001
+            yield {"item": [item]}
+
+    seconds = 10**6 * (0.001 + 5 / 769)
+    assert seconds / 2 < estimate.estimate(sweep_of(tmp_path, compute)).core_seconds < seconds * 2
+
+
+@pytest.mark.parametrize("keep", [True, "item <> ''"])
+def test_the_rows_of_a_slow_region_count_towards_the_disk(tmp_path, clock, keep):
+    def compute(params, start, stop, columns):
+        for item in range(start, stop):
+            clock[0] += 0.21 if item >= 600_000 else 0.001
+            yield {"item": [random.Random(item).randbytes(100).hex() * (item >= 600_000)]}
+
+    found = estimate.estimate(sweep_of(tmp_path, compute, "string", keep)).disk_bytes
+    # It errs high, since a file of four rows also holds their least and greatest.
+    assert 400_000 * 100 < found < 400_000 * 100 * 4
 
 
 def test_nothing_is_sampled_of_a_job_that_would_not_fit_in_memory(tmp_path):
