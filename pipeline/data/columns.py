@@ -1,7 +1,7 @@
 """Holding a job's batches to its declared columns, and moving columns between NumPy and Arrow.
 
-Numbers and flags cross by their buffers: `pyarrow.array` and `to_numpy` both import pandas, which
-would add a third to the time of a small run.
+Numbers, flags and short text cross by their buffers: `pyarrow.array` and `to_numpy` both import
+pandas, which would add a third to the time of a small run.
 """
 
 import contextlib
@@ -27,6 +27,7 @@ Picked = slice | NDArray[np.intp]
 EVERY_ROW = slice(None)
 
 _WORTH_A_CAST = 64  # Values. The first cast loads pyarrow.compute, in a tenth of a second.
+_WORTH_PANDAS = 1 << 20  # Characters.
 _TEXT_TYPES = ("string", "bignum")
 
 
@@ -157,10 +158,13 @@ def schema_of(columns: Sequence[Column]) -> pa.Schema:
 
 def to_arrow(arrays: Arrays, columns: Sequence[Column]) -> pa.Table:
     """A table of the given columns, sharing memory with `arrays` where it can."""
-    return pa.Table.from_arrays(
-        [_arrow_array(arrays[column.name], column.type) for column in columns],
-        schema=schema_of(columns),
-    )
+    converted = []
+    for column in columns:
+        try:
+            converted.append(_arrow_array(arrays[column.name], column.type))
+        except (UnicodeEncodeError, pa.ArrowCapacityError) as error:
+            raise WrongValue(f"column {column.name!r} cannot be stored as text: {error}") from None
+    return pa.Table.from_arrays(converted, schema=schema_of(columns))
 
 
 def _arrow_array(values: NDArray[Any], kind: str) -> pa.Array:
@@ -176,14 +180,13 @@ def _arrow_array(values: NDArray[Any], kind: str) -> pa.Array:
 
 
 def _arrow_strings(texts: list[str]) -> pa.Array:
-    """`pa.array` would import pandas, which takes longer than a small run."""
+    if sum(map(len, texts)) >= _WORTH_PANDAS:
+        return pa.array(texts, pa.string())  # It gives chunks where one array would pass 2 GB.
     data = "".join(texts).encode()
     sizes = map(len, texts if data.isascii() else map(str.encode, texts))
-    offsets = np.fromiter(itertools.chain([0], sizes), np.int64, len(texts) + 1).cumsum()
-    if len(data) >= 1 << 31:
-        raise WrongValue("it gave over 2 GB of text in one row, or in the keys of one tally")
+    offsets = np.fromiter(itertools.chain([0], sizes), np.int32, len(texts) + 1)
     return pa.StringArray.from_buffers(
-        len(texts), pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)
+        len(texts), pa.py_buffer(offsets.cumsum(dtype=np.int32)), pa.py_buffer(data)
     )
 
 

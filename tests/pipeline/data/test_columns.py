@@ -97,7 +97,9 @@ def test_a_column_given_as_a_function_is_checked_like_any_other():
 
 @pytest.mark.parametrize("rows", [0, 3, 200])
 @pytest.mark.parametrize("far", [2**63 - 1, 10**5000], ids=["int64", "huge"])
-def test_text_flags_and_bignums_are_what_pyarrow_would_make_of_them(rows, far):
+@pytest.mark.parametrize("short", [1, 1 << 30])
+def test_text_flags_and_bignums_are_what_pyarrow_would_make_of_them(rows, far, short, monkeypatch):
+    monkeypatch.setattr("dominosweep.pipeline.data.columns._WORTH_PANDAS", short)
     columns = [Column("word", "string"), Column("flag", "bool"), Column("big", "bignum")]
     given = {
         "word": (["", "é🁣", "a\0b"] * 70)[:rows],
@@ -110,3 +112,10 @@ def test_text_flags_and_bignums_are_what_pyarrow_would_make_of_them(rows, far):
     pieces = pa.concat_tables([table[1:2], table[2:]])
     found = {name: each.tolist() for name, each in from_arrow(pieces, columns).items()}
     assert found == {name: values[1:] for name, values in given.items()}
+
+
+@pytest.mark.parametrize("copies", [1, 1 << 20])
+def test_text_that_utf_8_cannot_hold_is_the_fault_of_its_column(copies):
+    columns = [Column("word", "string")]
+    with pytest.raises(WrongValue, match="column 'word' cannot be stored as text"):
+        to_arrow(conform({"word": ["a\udcff" * copies]}, columns, columns), columns)
