@@ -55,14 +55,16 @@ class Grouper:
         for view in views:
             view.flags.writeable = False  # Or Numba would compile for each mixture.
         ids = np.empty(rows * of_each_row, np.uint32)
+        ample = 2 << rows.bit_length()  # Slots. It is under half full with a group for each row.
         while (layout := _layout(self._ranges or [(0, 0)] * len(keys))) is not None:
-            table = np.zeros((3, self._slots), np.uint64)
+            slots = min(self._slots, ample)
+            table = np.zeros((3, slots), np.uint64)
             table[_WORD, 0] = 1  # An empty slot must hold no word that would look there first.
-            found = np.empty((2, self._slots // _SLOTS_PER_GROUP), np.int64)
+            found = np.empty((2, rows if slots == ample else slots // _SLOTS_PER_GROUP), np.int64)
             size = _kernel_for(len(keys))(rows, table, found, ids, layout, *views)
             if size >= 0:
-                slots, first = found[:, :size]
-                return Groups(first, table[_COUNT, slots].view(np.int64), ids)
+                used, first = found[:, :size]
+                return Groups(first, table[_COUNT, used].view(np.int64), ids)
             if size == _NO_ROOM_IN_TABLE:
                 self._slots *= 4
                 continue

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -103,3 +104,14 @@ def test_the_grouper_numbers_rows_as_a_dict_does(seed):
         assert found.ids.tolist() == ids
         assert found.counts.tolist() == np.bincount(ids).tolist()
         assert found.first.tolist() == np.unique(ids, return_index=True)[1].tolist()
+
+
+def test_a_batch_of_distinct_keys_is_grouped_in_a_table_of_its_own_size():
+    keys, grouper = np.arange(70_000) * 7, Grouper()
+    grouper.group([keys[:1]], 1, of_each_row=False)  # Compiles.
+    tracemalloc.start()
+    found = grouper.group([keys], len(keys), of_each_row=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.ids.tolist() == found.first.tolist() == list(range(len(keys)))
+    assert peak < 200 * len(keys)
