@@ -2,6 +2,7 @@ import gc
 import multiprocessing
 import os
 import shutil
+import signal
 import sys
 
 import pytest
@@ -44,6 +45,10 @@ def _own_environment(tmp_path_factory):
         # OpenBLAS starts a thread for each core, and they spin, in every process.
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
         launch.remember_environment()
+        # Under nohup or in the background these are ignored, which every child would inherit.
+        for number in (signal.SIGHUP, signal.SIGINT):
+            if signal.getsignal(number) == signal.SIG_IGN:
+                signal.signal(number, lambda *_: None)
         yield
 
 

@@ -36,8 +36,8 @@ def tables(run):
     return {str(file.relative_to(run)): pq.read_table(file) for file in files}
 
 
-def snapshot(folder):
-    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+def snapshot(folder, pattern="*"):
+    return {file: file.read_bytes() for file in Path(folder).rglob(pattern) if file.is_file()}
 
 
 def listening(process):
@@ -159,14 +159,15 @@ class Shell:
     def close(self):
         for process in self._started:
             if process.poll() is None:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    kill_family(process)
+                kill_family(process)
             process.communicate()
 
 
 def kill_family(process):
-    for each in [process, *process.children(recursive=True)]:
-        try:
+    """Any of them may have ended already."""
+    children = []
+    with contextlib.suppress(psutil.NoSuchProcess):
+        children = process.children(recursive=True)
+    for each in [process, *children]:
+        with contextlib.suppress(psutil.NoSuchProcess):
             each.kill()
-        except psutil.NoSuchProcess:
-            continue

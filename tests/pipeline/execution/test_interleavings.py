@@ -43,7 +43,7 @@ def test_a_client_of_an_earlier_start_stops_and_changes_nothing(shell):
     wait_until((shell / "started").exists)
     shell.write("slow.py", SLOW.format(value=3))
     assert shell.json(*words, "--fresh")["figures"]["sum_x"] == "12"
-    before = snapshot(shell / "results")
+    before = snapshot(shell / "results", "[!.]*")  # The old client's drafts come and go.
     hold.unlink()
     assert "another command has restarted" in shell.finish(old, status=1).stderr
     assert snapshot(shell / "results") == before

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.harness import BIN, tables, wait_until
+from tests.services import still_running
 
 RUN = ("run", "sample", "--out", "sample")
 
@@ -138,7 +139,7 @@ def test_worker_processes_do_not_outlive_a_killed_client(shell):
     children = process.children(recursive=True)
     process.kill()
     assert children
-    wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+    wait_until(lambda: not still_running(children))
 
 
 def test_a_saved_tally_is_used_only_for_the_very_parts_that_made_it(shell):
