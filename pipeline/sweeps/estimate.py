@@ -69,6 +69,18 @@ class _Sampler:
     rng: random.Random
 
     def take(self, part: int, items: int, patience_seconds: float = math.inf) -> _Sample:
+        """So many items of a part, timed a second time if the first went mostly to compiling."""
+        from numba.core import event
+
+        place, began = self.rng.getstate(), time.perf_counter()
+        with event.install_listener("numba:compiler_lock", event.TimingListener()) as compiling:
+            found = self._within(part, items, patience_seconds)
+        if compiling.done and compiling.duration > (time.perf_counter() - began) / 2:
+            self.rng.setstate(place)
+            return self._within(part, items, patience_seconds)
+        return found
+
+    def _within(self, part: int, items: int, patience_seconds: float) -> _Sample:
         """So many items of a part. If they take longer than that, as many as are quick to time."""
         wanted, began = min(items, self.sweep.manifest.items_in(part)), time.perf_counter()
         with contextlib.suppress(Stopped):
@@ -111,7 +123,7 @@ def estimate(sweep: Sweep, strata: int = _SAMPLES) -> Estimate:
             sweep.job.warm_up(sweep.params)
     middle, items = (manifest.parts - 1) // 2, 1
     usual = sampler.take(middle, 1)
-    if usual.seconds < _BUDGET_SECONDS:  # It may have compiled, or built tables.
+    if usual.seconds < _BUDGET_SECONDS:  # It may have built tables.
         while items < manifest.part_size and _is_too_short(usual := sampler.take(middle, items)):
             items *= 4
     patience, count = _PATIENCE * max(usual.seconds, _SAMPLE_SECONDS), min(strata, manifest.parts)

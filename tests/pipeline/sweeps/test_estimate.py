@@ -1,7 +1,9 @@
+import itertools
 import random
 from types import SimpleNamespace
 
 import pytest
+from numba.core import compiler_lock, event
 from pydantic import BaseModel
 
 from dominosweep import BadInput, Column, Job
@@ -18,6 +20,7 @@ def clock(monkeypatch):
     """Simulated seconds, to which a job adds."""
     now = [0.0]
     monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(event, "timer", lambda: now[0])
     return now
 
 
@@ -55,6 +58,21 @@ def test_a_few_hard_items_count_though_their_samples_are_cut_down(tmp_path, cloc
 
     seconds = 10**6 * (0.001 + 5 / 769)
     assert seconds / 2 < estimate.estimate(sweep_of(tmp_path, compute)).core_seconds < seconds * 2
+
+
+@pytest.mark.parametrize("call", [3, 12])
+def test_a_kernel_that_is_compiled_late_is_not_timed(tmp_path, clock, call):
+    """The third call is among those that size the ranges, and the twelfth is a sample."""
+    calls = itertools.count(1)
+
+    def compute(params, start, stop, columns):
+        if next(calls) == call:
+            with compiler_lock.global_compiler_lock:
+                clock[0] += 30
+        clock[0] += 0.002 + 0.0001 * (stop - start)
+        yield {"item": range(start, stop)}
+
+    assert 100 < estimate.estimate(sweep_of(tmp_path, compute)).core_seconds < 110
 
 
 @pytest.mark.parametrize("keep", [True, "item <> ''"])
