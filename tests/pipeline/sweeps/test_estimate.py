@@ -1,4 +1,3 @@
-import itertools
 import random
 from types import SimpleNamespace
 
@@ -63,10 +62,11 @@ def test_a_few_hard_items_count_though_their_samples_are_cut_down(tmp_path, cloc
 @pytest.mark.parametrize("call", [3, 12])
 def test_a_kernel_that_is_compiled_late_is_not_timed(tmp_path, clock, call):
     """The third call is among those that size the ranges, and the twelfth is a sample."""
-    calls = itertools.count(1)
+    calls = []
 
     def compute(params, start, stop, columns):
-        if next(calls) == call:
+        calls.append(start)
+        if len(calls) == call:
             with compiler_lock.global_compiler_lock:
                 clock[0] += 30
         clock[0] += 0.002 + 0.0001 * (stop - start)

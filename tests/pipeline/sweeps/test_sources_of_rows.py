@@ -55,7 +55,7 @@ FORMS = {
     "excel": (as_csv(ROWS).replace("True", "TRUE") + ",,,,,\r\n\r\n").encode("utf-8-sig"),
     "semicolons": ("sep=;\r\n" + as_csv(ROWS, delimiter=";").replace("0.5", "0,5")).encode(),
     "unicode text": as_csv(ROWS, delimiter="\t").encode("utf-16"),
-    "quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL, lineterminator=",,\r").encode(),
+    "quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL).replace('"\r\n', '",,\r').encode(),
     "json lines": "".join(f"{json.dumps(row)}\n\n" for row in ROWS).encode(),
 }
 
