@@ -133,7 +133,7 @@ def _begin(file: IO[str], encoding: str) -> _Reader:
     """A reader that stands at the first row, with the names known if the file is CSV."""
     start, skipped, declared = file.tell(), 0, None
     while text := file.readline(_LONGEST_LINE):
-        if match := re.fullmatch(r'"?sep=(.)"?[,;\t]*', text.strip("\r\n")):  # Excel's hint.
+        if match := re.fullmatch(r'"?sep=([^"])"?[,;\t]*', text.strip("\r\n")):  # Excel's hint.
             declared = match[1]
         elif text.strip(",;\t\r\n "):
             break

@@ -112,6 +112,7 @@ def squares(n, power=2):
         (b"n,N\n1,2\n", "two columns"),
         (b"n,square\n1,2\n", "'square' already"),
         (b"number\n1\n", "unknown argument 'n'"),
+        (b'sep="\nn"m\n1"2\n', "unknown argument 'n'"),
         (b"n\n", "no rows"),
         (b"", "no rows"),
         (b"PK\x03\x04", "workbook"),
